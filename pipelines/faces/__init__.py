@@ -1,0 +1,1 @@
+"""Detecting, following, landmarking and aligning faces."""

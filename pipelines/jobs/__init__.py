@@ -1,0 +1,1 @@
+"""The Beam jobs. No other package imports Beam."""

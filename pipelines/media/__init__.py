@@ -1,0 +1,1 @@
+"""Decoding: videos, images and folders of frames, as upright frames."""

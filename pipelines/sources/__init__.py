@@ -1,0 +1,1 @@
+"""Finding sources and their labels, one layout a file."""

@@ -1,0 +1,59 @@
+"""The columns of the index and of the rejected list."""
+
+import pyarrow as pa
+
+INDEX = pa.schema(
+    [
+        # A row a sample, in shard order. An example's rows are adjacent, ordered by role and window.
+        ("key", pa.string()),
+        ("example", pa.string()),
+        ("source", pa.string()),  # the path, relative to the table or folder that listed it
+        ("track", pa.int32()),
+        ("role", pa.string()),  # "A" or "B" in a pair
+        ("window", pa.int32()),
+        ("subject", pa.string()),  # null where unknown, as are the next three
+        ("label", pa.string()),
+        ("fold", pa.int32()),
+        ("split", pa.string()),  # train, validation or test
+        ("group", pa.string()),  # rows linked by a subject or a file share it; no fold splits it
+        ("content_hash", pa.string()),  # of the example's decoded pixels: equal for copies
+        ("start", pa.float64()),  # seconds: the first and last frame of the example's range
+        ("end", pa.float64()),
+        ("apex", pa.int32()),
+        ("frames", pa.int32()),  # in this sample
+        ("frames_decoded", pa.int32()),  # in the example's range
+        ("coverage", pa.float32()),  # the share of those frames in which this track was seen
+        # Signs of a bad sample.
+        ("confidence", pa.float32()),  # the detector's mean
+        ("bridged", pa.int32()),  # frames without a detection
+        ("face_size", pa.float32()),  # the median side of the box, in source pixels
+        ("jump", pa.float32()),  # the greatest move between two frames, in box sides
+        ("turn", pa.float32()),  # the mean turn: 0 is frontal, 1 has the nose on the jaw line
+        ("rival", pa.bool_()),  # another person was nearly the main face
+        # Where the sample lies.
+        ("shard", pa.string()),  # relative to the data set
+        ("offset", pa.int64()),
+        ("size", pa.int64()),
+        ("checksum", pa.string()),  # XXH3-64 of the members other than JSON
+        # What lets a later build reuse it.
+        ("work", pa.string()),  # names the media's fingerprint, the range and the settings
+        ("tracks_found", pa.int32()),
+        ("area", pa.float64()),  # of this track's boxes, summed over the range
+    ]
+)
+"""The user's own columns follow these, as text."""
+
+REJECTED = pa.schema(
+    [
+        # A row for each row of the user's list that gave no sample.
+        ("source", pa.string()),
+        ("reason", pa.string()),  # a key of schemas.reasons.REMEDIES
+        ("detail", pa.string()),
+        ("example", pa.string()),
+        ("subject", pa.string()),
+        ("label", pa.string()),
+        ("fold", pa.int32()),
+        ("split", pa.string()),
+        ("work", pa.string()),
+    ]
+)

@@ -1,0 +1,178 @@
+"""Files by local path or fsspec URL. Writes are all or nothing, and passing faults are retried."""
+
+import os
+import tempfile
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import fsspec
+import tenacity
+
+from schemas.errors import InputError, StorageError
+
+PATIENCE_SECONDS = 90
+"""How long a remote store may fail before a call gives up."""
+
+_LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
+_T = TypeVar("_T")
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: str
+    """Relative to the folder listed, with forward slashes."""
+    size: int
+    fingerprint: str
+    """Changes when the content does, and costs no read."""
+
+
+def is_local(url: str) -> bool:
+    return "://" not in url
+
+
+def absolute(location: Location) -> str:
+    """The form that the other functions take: an absolute local path, or a URL with no closing slash."""
+    url = os.fspath(location).removeprefix("file://")
+    return os.path.abspath(os.path.expanduser(url)) if is_local(url) else url.rstrip("/")
+
+
+def join(url: str, *names: str) -> str:
+    return "/".join((url.rstrip("/"), *names))
+
+
+def read(url: str, start: int | None = None, end: int | None = None) -> bytes:
+    return _call(url, lambda fs, path: bytes(fs.cat_file(path, start=start, end=end)))
+
+
+def exists(url: str) -> bool:
+    return _call(url, lambda fs, path: bool(fs.exists(path)))
+
+
+def stat(url: str) -> Entry | None:
+    """A file's entry, or None for a folder. Raises FileNotFoundError where there is neither."""
+    info = _call(url, lambda fs, path: fs.info(path))
+    return None if info["type"] == "directory" else _entry(url.rpartition("/")[2], info)
+
+
+def list_files(url: str) -> list[Entry]:
+    """Every file below a folder, sorted; none if the folder is missing. Local links are followed."""
+    if is_local(url):
+        return sorted(_walk(url, "", frozenset()), key=lambda entry: entry.path)
+
+    def find(fs: Any, root: str) -> list[Entry]:
+        folder = root.rstrip("/") + "/"
+        found = sorted(fs.find(root, detail=True).items())
+        files = ((path, info) for path, info in found if path.startswith(folder) and not path.endswith("/"))
+        return [_entry(path.removeprefix(folder), info) for path, info in files]
+
+    return _call(url, find)
+
+
+def write(url: str, data: bytes) -> None:
+    if is_local(url):
+        with _staged(url) as staged:
+            staged.write_bytes(data)
+    else:
+        _call(url, lambda fs, path: fs.pipe_file(path, data))
+
+
+def create(url: str, data: bytes) -> None:
+    """Write a file that must not exist yet. Of several callers, all but one get FileExistsError."""
+    if is_local(url):
+        os.makedirs(os.path.dirname(url), exist_ok=True)
+        with open(url, "xb") as file:
+            file.write(data)
+    else:
+        _call(url, lambda fs, path: fs.pipe_file(path, data, mode="create"))
+
+
+@contextmanager
+def writing(url: str) -> Iterator[Path]:
+    """A local path to fill. It becomes `url` if the block ends well, and is dropped if not."""
+    if is_local(url):
+        with _staged(url) as staged:
+            yield staged
+    else:
+        with scratch_folder() as folder:
+            yield folder / "upload"
+            _call(url, lambda fs, path: fs.put_file(str(folder / "upload"), path))
+
+
+def download(url: str, target: Path) -> None:
+    with _staged(str(target)) as staged:
+        _call(url, lambda fs, path: fs.get_file(path, str(staged)))
+
+
+def remove(url: str) -> None:
+    with suppress(FileNotFoundError):
+        _call(url, lambda fs, path: fs.rm_file(path))
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="faceshards-") as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def _staged(path: str) -> Iterator[Path]:
+    staged = Path(f"{path}.{uuid.uuid4().hex[:8]}.tmp")
+    staged.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield staged
+        staged.replace(path)
+    finally:
+        staged.unlink(missing_ok=True)
+
+
+def _call(url: str, action: Callable[[Any, str], _T]) -> _T:
+    if is_local(url):
+        return action(fsspec.filesystem("file"), url)
+    try:
+        fs, path = fsspec.url_to_fs(url, use_listings_cache=False)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"Can't open {url}: {error}") from error
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        wait=tenacity.wait_exponential(multiplier=0.2, max=5),
+        stop=tenacity.stop_after_delay(PATIENCE_SECONDS),
+        reraise=True,
+    )
+    try:
+        return retrying(action, fs, path)
+    except _LASTING as error:
+        raise type(error)(f"{url}: {error}") from error
+    except Exception as error:  # Each store's client has exception types of its own.
+        raise StorageError(f"Can't reach {url}: {error}. Check the store and its credentials.") from error
+
+
+def _may_pass(error: BaseException) -> bool:
+    lasting = isinstance(error, _LASTING) or "Credentials" in type(error).__name__
+    return isinstance(error, Exception) and not lasting
+
+
+def _entry(path: str, info: dict[str, Any]) -> Entry:
+    tag = info.get("ETag") or info.get("etag")
+    times = [str(info.get(name)) for name in ("mtime", "created", "LastModified")]
+    return Entry(path, info["size"], f"{info['size']}:{tag or times}")
+
+
+def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[Entry]:
+    # fsspec's own walk doesn't enter linked folders, which would lose their sources without a word.
+    real = os.path.realpath(folder)
+    if real in above or not os.path.isdir(real):
+        return
+    for item in os.scandir(folder):
+        if item.is_dir():
+            yield from _walk(item.path, f"{prefix}{item.name}/", above | {real})
+            continue
+        with suppress(FileNotFoundError):  # It was removed while we listed.
+            status = item.stat(follow_symlinks=item.is_file())
+            info = {"size": status.st_size, "mtime": status.st_mtime, "created": status.st_ctime}
+            yield _entry(prefix + item.name, info)
