@@ -133,8 +133,8 @@ def _own(group: _Group, column: Literal["fold", "split"]) -> int | str | None:
         (first, one), (second, other) = sorted(given.items())[:2]
         link = f"the subject {group.name}" if one.name != other.name else "one file"
         raise InputError(
-            f"{one.name} is in {column} {first} and {other.name} in {column} {second}, but they are linked by "
-            f"{link}, so a test would show a person already trained on. Give them one {column}, or "
+            f"{one.name} is in {column} {first} and {other.name} in {column} {second}, but they are "
+            f"linked by {link}, so a test would show a person trained on. Give them one {column}, or "
             "pass --folds 5 for new folds."
         )
     return next(iter(given), None)
@@ -153,7 +153,8 @@ def _take_own_folds(groups: Sequence[_Group]) -> int:
 def _leave_one_out(groups: Sequence[_Group]) -> int:
     free = dict.fromkeys(range(len(groups)))
     ordered = sorted(
-        groups, key=lambda group: (re.sub(r"\d+", lambda run: run[0].zfill(12), group.name), group.name)
+        groups,
+        key=lambda group: (re.sub(r"\d+", lambda run: run[0].zfill(12), group.name.lower()), group.name),
     )
     for group in ordered:
         if not any(source.subject or source.subject_b for source in group.members):

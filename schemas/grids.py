@@ -22,8 +22,8 @@ HEAD_ROWS = 100
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".parquet", *_WORKBOOKS)
 _SEPARATORS = ",;\t|"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
-_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060\x1a]")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")
+_INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +49,7 @@ def read_grids(url: str) -> list[Grid]:
         return [Grid(*_split(url, _parquet_rows(url, data)))]
     if suffix in _WORKBOOKS or data.startswith(b"PK\x03\x04"):
         return [Grid(*_split(url, rows), sheet=name) for name, rows in _sheets(url, data)]
+    _check_size(url, data.count(b"\n") - HEAD_ROWS, 1)
     encoding = _encoding(url, data)
     abrupt = not data.rstrip(b"\0").endswith((b"\n", b"\r"))
     return [
@@ -60,7 +61,7 @@ def read_grids(url: str) -> list[Grid]:
 def read_lines(url: str) -> list[str]:
     """A plain text file's lines, trimmed."""
     data = _read(url)
-    return [_text(line) for line in data.decode(_encoding(url, data)).splitlines()]
+    return [_text(line) for line in _lines(url, data, _encoding(url, data))]
 
 
 def _read(url: str) -> bytes:
@@ -76,12 +77,16 @@ def _read(url: str) -> bytes:
 
 
 def _encoding(url: str, data: bytes) -> str:
-    import charset_normalizer
+    import chardet
 
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise InputError(f"{url} is not text in a known encoding. Save it as UTF-8 CSV, or as xlsx.")
-    return match.encoding
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise _not_text(url)
+    return encoding
+
+
+def _not_text(url: str) -> InputError:
+    return InputError(f"{url} is not text in a known encoding. Save it as UTF-8 CSV, or as xlsx.")
 
 
 def _split(url: str, rows: Iterable[Iterable[object]]) -> tuple[list[list[str]], Iterator[list[str]]]:
@@ -101,10 +106,16 @@ def _check_size(url: str, rows: int, columns: int) -> None:
         )
 
 
+def _lines(url: str, data: bytes, encoding: str) -> Iterator[str]:
+    try:
+        with io.TextIOWrapper(io.BytesIO(data), encoding, newline="") as lines:
+            yield from (line.strip("\ufeff\x1a") for line in lines)
+    except UnicodeError as error:
+        raise _not_text(url) from error
+
+
 def _text_rows(url: str, data: bytes, encoding: str, separator: str) -> Iterator[list[str]]:
-    _check_size(url, data.count(b"\n") - HEAD_ROWS, 1)
-    lines = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
-    reader = csv.reader((line.lstrip("\ufeff") for line in lines), delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(_lines(url, data, encoding), delimiter=separator, skipinitialspace=True)
     try:
         yield from reader
     except csv.Error as error:
@@ -128,6 +139,7 @@ def _parquet_rows(url: str, data: bytes) -> Iterator[Iterable[object]]:
 def _sheets(url: str, data: bytes) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
     import python_calamine as calamine
 
+    merges = not url.lower().endswith(".ods")
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         for about in book.sheets_metadata:
@@ -136,9 +148,12 @@ def _sheets(url: str, data: bytes) -> Iterator[tuple[str, Iterable[Iterable[obje
                 calamine.SheetVisibleEnum.Visible,
             ):
                 continue
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
             _check_size(url, sheet.total_height - HEAD_ROWS, sheet.total_width)
-            rows = sheet.to_python(skip_empty_area=False)
+            rows = [
+                [cell.value if isinstance(cell, calamine.CellError) else cell for cell in row]
+                for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            ]
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
                 # A cell merged downwards speaks for each of its rows.
                 for row in rows[top + 1 : bottom + 1]:
@@ -152,7 +167,7 @@ def _sheets(url: str, data: bytes) -> Iterator[tuple[str, Iterable[Iterable[obje
 
 def _text(cell: object) -> str:
     if isinstance(cell, str):
-        return unguarded((cell if cell.isascii() else _INVISIBLE.sub("", cell)).strip(" \x1a").strip())
+        return unguarded((cell if cell.isascii() else _INVISIBLE.sub("", cell)).strip())
     if cell is None or cell != cell:  # NaN is how pandas writes an empty cell.
         return ""
     if isinstance(cell, float) and cell.is_integer():

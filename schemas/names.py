@@ -26,7 +26,7 @@ _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
 
 def tidy_name(text: str) -> str:
     """Single spaces, composed accents, whole numbers as a spreadsheet saves them: 01 and 1.0 are 1."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text
 
@@ -37,7 +37,7 @@ def canonical_subject(text: str) -> str:
 
 
 def canonical_label(text: str) -> str:
-    return tidy_name(text).lower()
+    return re.sub(r"(?<=[^\W\d])\.\Z", "", tidy_name(text).lower())
 
 
 def emotion_name(label: str) -> str:

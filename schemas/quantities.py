@@ -2,14 +2,17 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
+from schemas.errors import InputError
 from schemas.tables import Row, Table
 
 _EITHER = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 """1,250 is a thousand and more in one country, and little over one in the next."""
 _DECIMAL = re.compile(r"[0-9]*([.,])[0-9]+(?:[eE][+-]?[0-9]+)?")
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,' ’\xa0\u202f])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}([.,' ’])[0-9]{3}(?:\1[0-9]{3})*(?:(?!\1)[.,][0-9]+)?")
+_PADDED = re.compile(r"[0-9]+[.,]000")
 _UNIT = re.compile(r"\s*(?:s|secs?|seconds?)\Z", re.IGNORECASE)
 _CLOCK = re.compile(
     # A spreadsheet's time cell may come with the first day of its calendar, or on a 12-hour clock.
@@ -24,36 +27,36 @@ class Quantities:
 
     def __init__(self, table: Table, columns: Iterable[str]) -> None:
         present = [name for name in columns if name in table.headers]
-        cells = (_UNIT.sub("", row.cells[name]) for row in table.rows for name in present)
-        marks = {
-            match[1] for cell in cells if (match := _DECIMAL.fullmatch(cell)) and not _EITHER.fullmatch(cell)
+        cells = {name: {_UNIT.sub("", _plain(row.cells[name])) for row in table.rows} for name in present}
+        certain = (cell for texts in cells.values() for cell in texts if not _EITHER.fullmatch(cell))
+        self._marks = {match[1] for cell in certain if (match := _DECIMAL.fullmatch(cell))}
+        if not self._marks:
+            self._marks = {".", ","} if table.separator == ";" else {"."}
+        # Where whole numbers were saved with three decimals, the whole column has them.
+        self._padded = {
+            name for name, texts in cells.items() if all(_PADDED.fullmatch(text) for text in texts - {""})
         }
-        self._mark = marks.pop() if len(marks) == 1 else None
 
     def whole(self, row: Row, column: str) -> int | None:
-        text = row.text(column)
-        if text is None:
+        text = _plain(row.text(column) or "")
+        if not text:
             return None
-        grouped = _EITHER.fullmatch(text) and not text.endswith("000")
-        value = (
-            float(re.sub("[.,]", "", text))
-            if grouped and self._mark is None
-            else self._read(row, column, text)
-        )
+        grouped = _EITHER.fullmatch(text) and column not in self._padded
+        value = self._read(row, column, re.sub("[.,]", "", text) if grouped else text)
         if value is None or not value.is_integer() or value >= 2**31:
             raise row.error(f"{column} is {text!r}. Give a whole number, 0 or more.")
         return int(value)
 
     def number(self, row: Row, column: str) -> float | None:
-        text = row.text(column)
-        value = None if text is None else self._read(row, column, text)
-        if text is not None and not value:
+        text = _plain(row.text(column) or "")
+        value = self._read(row, column, text)
+        if text and not value:
             raise row.error(f"{column} is {text!r}. Give a number above 0.")
         return value
 
     def seconds(self, row: Row, column: str) -> float | None:
-        text = row.text(column)
-        if text is None:
+        text = _plain(row.text(column) or "")
+        if not text:
             return None
         if clock := _CLOCK.fullmatch(text):
             hours = int(clock[1] or 0)
@@ -66,16 +69,22 @@ class Quantities:
         return round(value, 6)
 
     def _read(self, row: Row, column: str, text: str) -> float | None:
-        grouped = _GROUPED.fullmatch(text)
-        if grouped and _EITHER.fullmatch(text):
-            if self._mark is None and grouped[1] == ",":
-                raise row.error(
-                    f"{column} is {text!r}, which may be {text.replace(',', '.')} or "
-                    f"{text.replace(',', '')}. Write it in one of those ways."
-                )
-            grouped = None if grouped[1] == (self._mark or ".") else grouped
+        if _EITHER.fullmatch(text):
+            if text[-4] not in self._marks:
+                raise _in_doubt(row, column, text)
+        elif grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "")
         try:
-            value = float((text.replace(grouped[1], "") if grouped else text).replace(",", "."))
+            value = float(text.replace(",", "."))
         except ValueError:
             return None
         return value if math.isfinite(value) and value >= 0 and "_" not in text else None
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
+
+
+def _in_doubt(row: Row, column: str, text: str) -> InputError:
+    small, large = text.replace(",", ".") + "0", re.sub("[.,]", "", text)
+    return row.error(f"{column} is {text!r}, which may be {small} or {large}. Write it in one of those ways.")

@@ -77,7 +77,7 @@ def read_table(
     """The header is the top row with the `required` columns, or with any of `columns` if none is required."""
     url = storage.absolute(location)
     grids = read_grids(url)
-    found = [(grid, *header) for grid in grids if (header := _header(grid, columns, required))]
+    found = [(grid, *place) for grid in grids if (place := _header(grid, columns, required))]
     if not found:
         raise _no_header(url, grids, columns, required)
     sheets = [repr(grid.sheet) for grid, _, _ in found if grid.sheet]
@@ -161,9 +161,7 @@ def _rows(url: str, grid: Grid, top: int, places: Mapping[str, int]) -> Iterator
             raise row.error(
                 f"it has more cells than the header. Put quotes around text that holds {grid.separator!r}."
             )
-        if grid.separator and any(
-            cell.count("\n") and cell.count(grid.separator) >= len(header) for cell in cells
-        ):
+        if grid.separator and any(_holds_a_row(cell, grid.separator, len(header)) for cell in cells):
             raise row.error("a quote is never closed, so a cell swallows the rows below. Close or remove it.")
         yield row
     if row and grid.ends_abruptly and widths[1] < len(header) <= widths[0]:
@@ -171,4 +169,10 @@ def _rows(url: str, grid: Grid, top: int, places: Mapping[str, int]) -> Iterator
 
 
 def _is_comment(cells: Sequence[str], width: int) -> bool:
-    return cells[0].startswith("# ") or (cells[0].startswith("#") and width > 1 and not any(cells[1:]))
+    return cells[0].startswith(("# ", "```")) or (
+        cells[0].startswith("#") and width > 1 and not any(cells[1:])
+    )
+
+
+def _holds_a_row(cell: str, separator: str, width: int) -> bool:
+    return "\n" in cell and any(0 < line.count(separator) == width - 1 for line in cell.splitlines()[1:])

@@ -170,6 +170,13 @@ def _notes(table: Table, rows: Sequence[tuple[Row, Source]]) -> Iterator[str]:
         blank = [row.number for row, source in rows if getattr(source, column) is None]
         if blank and column in table.headers:
             yield f"{len(blank):,} of {len(rows):,} rows have no {column}, the first being row {blank[0]}."
+    for pair in (("start", "end"), ("onset", "offset")):
+        half = [row.number for row, _ in rows if sum(row.text(column) is None for column in pair) == 1]
+        if half and table.headers.keys() >= set(pair):
+            yield (
+                f"{len(half):,} rows give just one of {' and '.join(pair)}, the first being row {half[0]}. "
+                "They run to that end of the file."
+            )
     if clash := next(_overlaps(rows), None):
         yield f"Rows {clash[0]} and {clash[1]} overlap in time with different labels. Both are kept."
 
