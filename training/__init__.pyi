@@ -1,0 +1,15 @@
+from .experiment import evaluate as evaluate
+from .experiment import train as train
+from .machine import Machine as Machine
+from .method import Method as Method
+from .method import Network as Network
+from .method import Task as Task
+from .own_loop import fold_loader as fold_loader
+from .own_loop import score as score
+from .recipe import Recipe as Recipe
+from .registry import register_method as register_method
+from .registry import register_model as register_model
+from .results.summary import Results as Results
+from .results.summary import read_results as read_results
+from .trained import TrainedModel as TrainedModel
+from .trained import load_model as load_model

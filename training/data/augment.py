@@ -1,0 +1,101 @@
+"""Stored items to a network's inputs, a whole batch at a time, on the device that holds them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from training.data.corpus import Tensors
+from training.data.warp import warp_centers, warp_images
+from training.recipe import Recipe
+
+_IDENTITY = np.eye(2, 3, dtype=np.float32)
+_MID_GREY = 127.5
+
+
+@dataclass(frozen=True, slots=True)
+class Preparer:
+    """Batches without faces pass through unchanged."""
+
+    recipe: Recipe
+    mean: Sequence[float]
+    std: Sequence[float]
+
+    def plain(self, batch: Tensors, mirror: bool = False) -> Tensors:
+        if "faces" not in batch:
+            return batch
+        count = len(batch["faces"])
+        maps = np.tile(_IDENTITY, (count, 1, 1))
+        maps[:, 0, 0] = -1 if mirror else 1
+        return self._apply(batch, maps, self.recipe.size, np.ones(count), np.zeros(count))
+
+    def augmented(self, batch: Tensors, random: np.random.Generator, side: int) -> Tensors:
+        """All the frames of an item change alike, so that no false motion appears."""
+        if "faces" not in batch:
+            return batch
+        recipe, count = self.recipe, len(batch["faces"])
+        turn, zoom, right, down, mirror, contrast, brightness = random.uniform(-1, 1, (7, count))
+        angle, scale = np.radians(turn * recipe.rotate), 1 + zoom * recipe.zoom
+        cos, sin = scale * np.cos(angle), scale * np.sin(angle)
+        sign = np.where(recipe.flip & (mirror < 0), -1, 1)
+        rows = [cos * sign, -sin, 2 * recipe.shift * right, sin * sign, cos, 2 * recipe.shift * down]
+        maps = np.stack(rows, 1).reshape(count, 2, 3).astype(np.float32)
+        gain = 1 + contrast * recipe.jitter
+        inputs = self._apply(batch, maps, side, gain, _MID_GREY * (1 - gain + brightness * recipe.jitter))
+        if recipe.erase:
+            _erase(inputs["faces"], random, recipe.erase)
+        return inputs
+
+    def _apply(
+        self,
+        batch: Tensors,
+        maps: NDArray[np.float32],
+        side: int,
+        gain: NDArray[np.float64],
+        bias: NDArray[np.float64],
+    ) -> Tensors:
+        moves = side != batch["faces"].shape[2] or bool((maps != _IDENTITY).any())
+        matrices = torch.from_numpy(maps)
+
+        def warped(name: str) -> Tensor:
+            return (warp_images(batch[name], matrices, side) if moves else batch[name]).float()
+
+        inputs = batch | {"faces": self._normalize(warped("faces"), gain, bias).permute(0, 1, 4, 2, 3)}
+        if "masks" in batch:
+            inputs["masks"] = warped("masks").div_(255).permute(0, 1, 4, 2, 3)
+        if "centers" in batch and moves:
+            inputs["centers"] = warp_centers(batch["centers"], matrices)
+        return inputs
+
+    def _normalize(self, faces: Tensor, gain: NDArray[np.float64], bias: NDArray[np.float64]) -> Tensor:
+        """Contrast, brightness and normalisation in one pass, in place."""
+        count, _, _, side, channels = faces.shape
+        # Factors for a whole row of pixels let the pass be vectorised; three at a time would not.
+        mean, std = (255 * np.resize(values, side * channels) for values in (self.mean, self.std))
+        factors = np.stack([gain[:, None] / std, (bias[:, None] - mean) / std]).astype(np.float32)
+        scale, offset = torch.from_numpy(factors).to(faces.device, non_blocking=True)[:, :, None]
+        rows = faces.view(count, -1, side * channels)
+        torch.addcmul(offset, rows, scale, out=rows)
+        return faces
+
+
+def mix(inputs: Tensors, share: float) -> Tensors:
+    """Mixup: each item keeps `share` of itself, and takes the rest from its neighbour in the batch."""
+    return {
+        name: tensor.roll(1, 0).lerp_(tensor, share) if tensor.is_floating_point() else tensor
+        for name, tensor in inputs.items()
+    }
+
+
+def _erase(faces: Tensor, random: np.random.Generator, chance: float) -> None:
+    count, side = len(faces), faces.shape[-1]
+    extent = random.uniform(0.15, 0.45, (2, count, 1)) * (random.random((count, 1)) < chance)
+    start = random.random((2, count, 1)) * (1 - extent)
+    places = (np.arange(side) + 0.5) / side
+    rows, columns = torch.from_numpy((places > start) & (places < start + extent)).to(
+        faces.device, non_blocking=True
+    )
+    faces.masked_fill_((rows[:, :, None] & columns[:, None])[:, None, None], 0)

@@ -1,0 +1,227 @@
+"""The one training loop.
+
+A step's batch, augmentation and dropout come from the seed and the step's number alone. So a checkpoint
+needs no generator's state, and a resumed run ends with the weights of one that never stopped.
+"""
+
+import copy
+import itertools
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from schemas import storage
+from schemas.errors import InputError
+from training.data.augment import mix
+from training.data.corpus import Corpus, Indices, Tensors
+from training.data.feed import Feed
+from training.data.order import count_steps, shuffled_blocks, slice_blocks
+from training.method import Network
+from training.optimizers import Stepper
+from training.progress import Display
+from training.protocols import Part
+from training.ranks import Ranks
+from training.results.curves import log_epoch
+from training.results.folder import Epoch, RunFolder
+from training.scoring import Scorer
+from training.stopping import StopRequest
+from training.tensor_files import load_tensors, save_tensors
+
+
+@dataclass(frozen=True, slots=True)
+class Workbench:
+    """What the parts of a run share."""
+
+    corpus: Corpus
+    feed: Feed
+    folder: RunFolder
+    ranks: Ranks
+    display: Display
+
+
+@dataclass(slots=True)
+class _Position:
+    step: int = 0
+    """Steps taken, over all epochs."""
+    seconds: float = 0.0
+    """Spent on the present epoch."""
+    history: list[Epoch] = field(default_factory=list)
+
+
+class Loop:
+    def __init__(self, bench: Workbench, scorer: Scorer, part: Part) -> None:
+        self._bench, self._scorer, self._part = bench, scorer, part
+        self._recipe = recipe = scorer.recipe
+        self._device, self._network = scorer.device, scorer.network
+        self._items = bench.corpus.items_of(part.train)
+        self._labels = bench.corpus.examples.labels[bench.corpus.items.owners]
+        whole = count_steps(len(self._items), recipe.batch_size, bench.ranks.count)
+        self._epoch_steps = min(whole, recipe.max_steps or whole)
+        self._steps = self._epoch_steps * recipe.epochs
+        self._stepper = Stepper(self._network, recipe, self._steps, self._device.bf16)
+        self._kept = copy.deepcopy(self._network) if recipe.average else self._network
+        self._live_state, self._kept_state = _changing_state(self._network), _changing_state(self._kept)
+        self._best: Tensors = {}
+        counts = np.bincount(self._labels[self._items], minlength=len(bench.corpus.classes))
+        weights = (
+            counts.sum() / np.count_nonzero(counts) / counts.clip(1)
+            if recipe.balance
+            else np.ones(len(counts))
+        )
+        self._class_weights = self._device.put(torch.tensor(weights, dtype=torch.float32))
+        # Loss, right answers and items. They stay on the device all epoch: reading them would wait.
+        self._totals = torch.zeros(3, device=self._device.torch)
+        self._position = _Position()
+        self._stop = StopRequest()
+        self._saved_at = self._timed_at = time.monotonic()
+
+    def run(self) -> list[Epoch]:
+        """Train the scorer's network in place, from its checkpoint if it has one."""
+        bench, position = self._bench, self._position
+        self._resume()
+        model: Callable[..., Tensor] = bench.ranks.wrap(self._network)
+        if self._device.compiles(self._steps):
+            model = torch.compile(model, mode="reduce-overhead", dynamic=False)
+        with self._stop, bench.display.bar(self._part.name, self._steps, position.step) as advance:
+            for epoch in range(len(position.history), self._recipe.epochs):
+                self._network.train()
+                seed = (self._recipe.seed, epoch)
+                ranks, start = bench.ranks, position.step - epoch * self._epoch_steps
+                blocks = shuffled_blocks(
+                    bench.corpus.items, self._items, self._recipe.batch_size, seed, ranks.rank, ranks.count
+                )
+                for items, batch in bench.feed.batches(slice_blocks(blocks, start, self._epoch_steps)):
+                    self._step(model, items, batch, self._recipe.size_at(epoch))
+                    advance()
+                    self._save_if_due()
+                self._end_epoch()
+        self._network.load_state_dict(self._best or self._kept_state, strict=False)
+        bench.ranks.share_buffers(self._network)
+        return position.history
+
+    def _step(self, model: Callable[..., Tensor], items: Indices, batch: Tensors, side: int) -> None:
+        recipe, step, past_trunk = self._recipe, self._position.step, self._bench.feed.past_trunk
+        random = np.random.default_rng((recipe.seed, step, self._bench.ranks.rank, 1))
+        self._device.seed(int(random.integers(2**63)))
+        labels = self._device.put(torch.from_numpy(self._labels[items]))
+        inputs = batch if past_trunk else self._scorer.preparer.augmented(batch, random, side)
+        share = 0.5 + abs(random.beta(recipe.mixup, recipe.mixup) - 0.5) if recipe.mixup else 1.0
+        with self._device.autocast():
+            logits = model(mix(inputs, share) if recipe.mixup else inputs, past_trunk).float()
+        loss = self._loss(logits, labels)
+        if recipe.mixup:
+            loss = share * loss + (1 - share) * self._loss(logits, labels.roll(1))
+        loss.backward()
+        self._stepper.step(step)
+        self._totals[0] += loss.detach() * len(items)
+        self._totals[1] += (logits.argmax(1) == labels).sum()
+        self._totals[2] += len(items)
+        if recipe.average:
+            # The average forgets quickly at first, or a short run would keep its initial weights.
+            kept, live = (
+                [tensor for tensor in state.values() if tensor.is_floating_point()]
+                for state in (self._kept_state, self._live_state)
+            )
+            torch._foreach_lerp_(kept, live, 1 - min(recipe.average, step / (step + 9)))
+        self._position.step += 1
+
+    def _loss(self, logits: Tensor, labels: Tensor) -> Tensor:
+        each = functional.cross_entropy(
+            logits, labels, reduction="none", label_smoothing=self._recipe.label_smoothing
+        )
+        return (each * self._class_weights[labels]).mean()
+
+    def _end_epoch(self) -> None:
+        bench, position, recipe = self._bench, self._position, self._recipe
+        loss, right, count = self._sum_totals().tolist()
+        if not math.isfinite(loss):
+            raise InputError(
+                "The loss is no longer finite. Lower learning_rate with --set, under a new --output."
+            )
+        checked = self._validate() if len(self._part.validation) else None
+        earlier = (epoch.validation_accuracy or 0.0 for epoch in position.history)
+        if recipe.keep_best and checked is not None and checked > max(earlier, default=-1):
+            self._best = {name: tensor.clone() for name, tensor in self._kept_state.items()}
+        rate = recipe.learning_rate * self._stepper.pace(position.step - 1)
+        epoch = Epoch(len(position.history) + 1, loss / count, right / count, rate, self._seconds(), checked)
+        position.history.append(epoch)
+        position.seconds = 0.0
+        self._totals.zero_()
+        bench.display.epoch(self._part.name, epoch, recipe.epochs)
+        if bench.ranks.leads:
+            log_epoch(bench.folder, self._part.name, epoch)
+
+    def _validate(self) -> float:
+        bench, examples = self._bench, self._part.validation
+        bench.ranks.share_buffers(self._kept)
+        scorer = replace(self._scorer, network=self._kept.eval())
+        batches = scorer.share(bench.corpus, bench.feed, examples, bench.ranks)
+        share = list(itertools.takewhile(lambda _: not self._stop.received, batches))
+        self._save_if_due()
+        probabilities = scorer.collect(bench.corpus, examples, share, bench.ranks)
+        return float(np.mean(probabilities.argmax(1) == bench.corpus.examples.labels[examples]))
+
+    def _save_if_due(self) -> None:
+        bench, position = self._bench, self._position
+        due = time.monotonic() - self._saved_at >= self._device.machine.checkpoint_seconds
+        if not bench.ranks.any(due or bool(self._stop.received)):
+            return
+        groups = {
+            "network": self._live_state,
+            "average": self._kept_state if self._recipe.average else {},
+            "best": self._best,
+            "optimizer": self._stepper.state(),
+            "epoch": {"totals": self._sum_totals()},
+        }
+        self._seconds()
+        description = asdict(position) | {"ranks": bench.ranks.count}
+        bench.ranks.by_leader(
+            lambda: save_tensors(bench.folder.checkpoint(self._part.name), groups, description)
+        )
+        self._saved_at = time.monotonic()
+        if bench.ranks.any(bool(self._stop.received)):
+            bench.display.say(f"Saved a checkpoint at step {position.step} of {self._steps}.")
+            raise self._stop.exception()
+
+    def _resume(self) -> None:
+        bench, position = self._bench, self._position
+        url = bench.folder.checkpoint(self._part.name)
+        if not bench.ranks.by_leader(lambda: storage.exists(url)):
+            return
+        groups, saved = load_tensors(url)
+        if saved["ranks"] != bench.ranks.count:
+            raise InputError(
+                f"{url} was saved by {saved['ranks']} ranks, and {bench.ranks.count} would divide its epoch "
+                f"otherwise. Resume with {saved['ranks']}, or delete that file to start the fold again."
+            )
+        self._network.load_state_dict(groups["network"], strict=False)
+        self._kept.load_state_dict(groups.get("average", {}), strict=False)
+        self._best = groups.get("best", {})
+        self._stepper.restore(groups.get("optimizer", {}))
+        if bench.ranks.leads:
+            self._totals.copy_(groups["epoch"]["totals"])
+        position.step, position.seconds = saved["step"], saved["seconds"]
+        position.history = [Epoch(**epoch) for epoch in saved["history"]]
+        bench.display.say(f"{self._part.name}: resuming at step {position.step} of {self._steps}.")
+
+    def _sum_totals(self) -> Tensor:
+        return torch.stack(self._bench.ranks.gather(self._totals.cpu())).sum(0)
+
+    def _seconds(self) -> float:
+        before, self._timed_at = self._timed_at, time.monotonic()
+        self._position.seconds += self._timed_at - before
+        return self._position.seconds
+
+
+def _changing_state(network: Network) -> Tensors:
+    """Views of the tensors that training changes."""
+    state = network.state_dict()
+    return {
+        name: tensor for name, tensor in state.items() if not (network.frozen and name.startswith("trunk."))
+    }

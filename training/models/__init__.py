@@ -1,0 +1,1 @@
+"""One method a file. The registry finds each file's METHODS."""

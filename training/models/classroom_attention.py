@@ -1,0 +1,113 @@
+"""Spatial and temporal non-local attention over one student's face, then a small CNN."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+from training.data.corpus import Tensors
+from training.data.faces import PROFILE_INPUTS
+from training.method import Method, Network, Task
+from training.recipe import Recipe, debugging
+
+_WIDTH, _GRID = 32, 6
+
+
+class NonLocal(nn.Module):
+    """An embedded-Gaussian block: relates the L positions of (B, G, L, C) to each other, in each group."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.Linear(_WIDTH, 3 * _WIDTH // 2)
+        self.output = nn.Linear(_WIDTH // 2, _WIDTH)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        related: Tensor = self.output(
+            functional.scaled_dot_product_attention(*self.embed(cells).chunk(3, -1))
+        )
+        return related
+
+    def received(self, cells: Tensor) -> Tensor:
+        """(B, L): the mean attention that each position gets."""
+        queries, keys, _ = self.embed(cells).chunk(3, -1)
+        weights: Tensor = (queries @ keys.mT / queries.shape[-1] ** 0.5).float().softmax(-1)
+        return weights.mean((1, 2))
+
+
+class ClassroomNetwork(Network):
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.stem = nn.Sequential(
+            *(
+                nn.Conv2d(task.recipe.channels, 16, 4, stride=4, bias=False),
+                nn.BatchNorm2d(16),
+                nn.ReLU(True),
+            ),
+            *(
+                nn.Conv2d(16, _WIDTH, 3, stride=2, padding=1, bias=False),
+                nn.BatchNorm2d(_WIDTH),
+                nn.ReLU(True),
+            ),
+        )
+        self.spatial, self.temporal = NonLocal(), NonLocal()
+        self.cnn = nn.Sequential(
+            *(
+                nn.Conv3d(_WIDTH, 64, (5, 3, 3), (3, 2, 2), (2, 1, 1), bias=False),
+                nn.BatchNorm3d(64),
+                nn.ReLU(True),
+            ),
+            *(
+                nn.Conv3d(64, 64, (5, 3, 3), (2, 1, 1), (2, 0, 0), bias=False),
+                nn.BatchNorm3d(64),
+                nn.ReLU(True),
+            ),
+        )
+        self.classifier = nn.Sequential(nn.Dropout(task.recipe.dropout), nn.Linear(64, task.classes))
+
+    def cells(self, faces: Tensor) -> Tensor:
+        """(B, T, 36, C)."""
+        maps = self.stem(faces.flatten(0, 1))
+        if maps.shape[-1] != _GRID:
+            maps = functional.adaptive_avg_pool2d(maps, _GRID)
+        cells: Tensor = maps.permute(0, 2, 3, 1).reshape(*faces.shape[:2], _GRID**2, _WIDTH)
+        return cells
+
+    def head(self, inputs: Tensors) -> Tensor:
+        cells = self.cells(inputs["faces"])
+        cells = cells + self.spatial(cells) + self.temporal(cells.transpose(1, 2)).transpose(1, 2)
+        volume = cells.unflatten(2, (_GRID, _GRID)).permute(0, 4, 1, 2, 3)
+        logits: Tensor = self.classifier(self.cnn(volume).mean((2, 3, 4)))
+        return logits
+
+    def attention(self, inputs: Tensors) -> Tensors:
+        cells = self.cells(inputs["faces"])
+        return {
+            "map": self.spatial.received(cells).unflatten(1, (_GRID, _GRID)),
+            "frames": self.temporal.received(cells.transpose(1, 2)),
+        }
+
+
+PAPER = Recipe(
+    epochs=40,
+    batch_size=8,
+    learning_rate=2e-3,
+    schedule="linear",
+    warmup=0.05,
+    weight_decay=0.05,
+    normalized_decay=True,
+    dropout=0.1,
+    flip=True,
+    rotate=5,
+    zoom=0.05,
+    shift=0.03,
+    jitter=0.2,
+    size=48,
+    channels=1,
+)
+
+METHODS = [
+    Method(
+        "classroom_attention",
+        ClassroomNetwork,
+        PROFILE_INPUTS["classroom"],
+        {"paper": PAPER, "debug": debugging(PAPER)},
+    )
+]

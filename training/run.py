@@ -1,0 +1,139 @@
+"""Train and score a model: python -m training.run."""
+
+import argparse
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+
+from schemas.errors import InputError, command_errors
+from training.machine import Machine
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m training.run",
+        description="Train a model on a data set, and score it under the data set's protocol. "
+        "The same command resumes a run that was stopped. For several GPUs, start it with torchrun.",
+        allow_abbrev=False,
+    )
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument(
+        "--model",
+        metavar="NAME",
+        help="clip_transformer, clip_lstm, clip_attention, msn, msfsn, acnn_bilstm, classroom_attention, "
+        "interaction_fcn, interaction_cnn, interaction_lstm, or a timm backbone such as resnet18",
+    )
+    what.add_argument("--checkpoint", metavar="URL", help="train nothing, and score this model on --data")
+    parser.add_argument("--data", required=True, metavar="URL", help="a data set made by pipelines.run")
+    parser.add_argument("--output", required=True, metavar="URL", help="the folder for weights and results")
+    parser.add_argument(
+        "--plugin", action="append", default=[], help="a .py file or module that registers models"
+    )
+
+    recipe = parser.add_argument_group("recipe")
+    recipe.add_argument("--recipe", metavar="NAME", help="the paper's by default; debug takes seconds")
+    recipe.add_argument("--epochs", type=int, metavar="N")
+    recipe.add_argument(
+        "--set",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="KEY=VALUE",
+        help="such as seed=1 or balance=true",
+    )
+
+    protocol = parser.add_argument_group("protocol")
+    protocol.add_argument(
+        "--fold", type=int, metavar="N", help="only this fold, from 0; jobs may share --output"
+    )
+    protocol.add_argument(
+        "--final", action="store_true", help="train one model on all the data, with no score"
+    )
+    protocol.add_argument(
+        "--test-data", metavar="URL", help="test on this data set, with classes matched by name"
+    )
+    protocol.add_argument(
+        "--as-published", action="store_true", help="keep the training copies of test examples, as papers do"
+    )
+
+    machine, default = parser.add_argument_group("machine"), Machine()
+    machine.add_argument("--device", choices=("auto", "cpu", "cuda"), default=default.device)
+    machine.add_argument("--precision", choices=("auto", "bf16", "fp32"), default=default.precision)
+    machine.add_argument("--compile", choices=("auto", "on", "off"), default=default.compile)
+    machine.add_argument("--workers", type=int, metavar="N", help="loader processes a rank")
+    machine.add_argument("--cache", metavar="DIR", help="keep remote shards here between runs")
+    for name, metavar, purpose in (
+        ("cache_gb", "GB", "room for copies of remote shards"),
+        ("memory_gb", "GB", "decoded data up to this size stays on the device"),
+        ("checkpoint_seconds", "S", "the time between checkpoints"),
+    ):
+        option, value = f"--{name.replace('_', '-')}", getattr(default, name)
+        machine.add_argument(
+            option, type=float, default=value, metavar=metavar, help=f"{purpose} (default {value:g})"
+        )
+    machine.add_argument("--quiet", action="store_true", help="print only the result")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    options = make_parser().parse_args(argv)
+    with command_errors():
+        overrides = _overrides(options)
+        machine = _machine(options)
+        trains = overrides or options.recipe or options.final or options.test_data or options.fold is not None
+        if options.checkpoint and trains:
+            raise InputError(
+                "--checkpoint trains nothing. Leave out the recipe, --fold, --final and --test-data."
+            )
+
+        from schemas import storage
+        from training.experiment import evaluate, train
+        from training.registry import load_plugin
+
+        for plugin in options.plugin:
+            load_plugin(plugin)
+        shared = {"as_published": options.as_published, "machine": machine}
+        results = (
+            evaluate(options.checkpoint, options.data, options.output, **shared)
+            if options.checkpoint
+            else train(
+                options.model,
+                options.data,
+                options.output,
+                recipe=options.recipe,
+                overrides=overrides,
+                fold=options.fold,
+                final=options.final,
+                test_data=options.test_data,
+                **shared,
+            )
+        )
+        if os.environ.get("RANK", "0") == "0":
+            output = storage.absolute(options.output)
+            print(f"{results}\nResults: {output}" if results else f"The final model: {output}/final")
+
+
+def _overrides(options: argparse.Namespace) -> dict[str, str]:
+    overrides = {}
+    for setting in options.set:
+        name, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, such as seed=1, not {setting!r}.")
+        overrides[name.replace("-", "_")] = value
+    return overrides if options.epochs is None else overrides | {"epochs": str(options.epochs)}
+
+
+def _machine(options: argparse.Namespace) -> Machine:
+    values = {item.name: getattr(options, item.name) for item in fields(Machine)}
+    for name, value in values.items():
+        if isinstance(value, int | float) and not 0 <= value < math.inf:
+            raise InputError(f"--{name.replace('_', '-')} can't be {value}. Give a number from 0 up.")
+    return Machine(**values)
+
+
+if __name__ == "__main__":
+    from training.allocator import keep_freed_memory
+
+    keep_freed_memory()
+    main()
