@@ -1,4 +1,4 @@
-"""When two spellings mean one subject, one label or one emotion."""
+"""When two spellings mean one subject, label, emotion or split."""
 
 import re
 import unicodedata
@@ -19,6 +19,11 @@ _STANDARD = {
     "neutrality": "neutral",
     "contemptuous": "contempt",
     "bored": "boredom",
+}
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev", "publictest"), "validation"),
+    **dict.fromkeys(("test", "testing", "privatetest"), "test"),
 }
 _WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:[.,]0{1,2})?")
 _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
@@ -48,6 +53,11 @@ def emotion_name(label: str) -> str:
 
 def is_emotion(label: str) -> bool:
     return emotion_name(label) in {*EMOTIONS, *_STANDARD.values()}
+
+
+def split_named(text: str) -> str | None:
+    """train, validation or test; None for any other word."""
+    return _SPLITS.get(text.strip().lower())
 
 
 def label_spellings(labels: Iterable[str]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from itertools import chain
 from schemas import storage
 from schemas.errors import InputError
 from schemas.grids import Grid, read_grids
+from schemas.names import split_named
 
 _NO_VALUE = frozenset({"", "-", "--", "–", "—", "/", "?", "n/a", "#n/a", "<na>", "null", "\\n"})
 _NO_VALUE_OR_NAME = frozenset({"na", "nan"})
@@ -47,6 +48,12 @@ class Row:
         if "\n" in value or "\r" in value:
             raise self.error(f"{column} runs over several lines. Look for an unclosed quote or a line break.")
         return None if value.lower() in _NO_VALUE else value
+
+    def split(self, column: str) -> str | None:
+        text = self.text(column)
+        if text and not split_named(text):
+            raise self.error(f"{column} is {text!r}. Give train, validation or test.")
+        return split_named(text or "")
 
     def required(self, column: str) -> str:
         value = self.name(column)

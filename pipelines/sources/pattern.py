@@ -4,9 +4,9 @@ import re
 
 from pipelines.sources.layouts.folder import media_by_name
 from pipelines.sources.source import Listing, Media, Source
-from pipelines.sources.splits import split_named
 from pipelines.sources.tree import Tree
 from schemas.errors import InputError
+from schemas.names import split_named
 
 _TOKEN = re.compile(r"(\{[^{}]*\}|\*\*/|\*+|\?)")
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}

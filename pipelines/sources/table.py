@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pipelines.sources.source import Listing, Source, Span
-from pipelines.sources.splits import split_named
 from pipelines.sources.table_paths import TablePaths
 from schemas.errors import InputError
 from schemas.names import canonical_subject, emotion_name
@@ -99,9 +98,6 @@ def _source(row: Row, paths: TablePaths, numbers: Quantities) -> Source | None:
     name, media = found
     if media.kind == "frames" and (rate := numbers.number(row, "frame_rate")):
         media = replace(media, frame_rate=rate)
-    split = row.text("split")
-    if split and not split_named(split):
-        raise row.error(f"split is {split!r}. Give train, validation or test.")
     track, track_b = numbers.whole(row, "track"), numbers.whole(row, "track_b")
     if track is not None and track == track_b:
         raise row.error(f"track and track_b are both {track}. A pair needs two tracks.")
@@ -115,7 +111,7 @@ def _source(row: Row, paths: TablePaths, numbers: Quantities) -> Source | None:
         track=track,
         track_b=track_b,
         fold=numbers.whole(row, "fold"),
-        split=split_named(split or ""),
+        split=row.split("split"),
         extras=row.others,
     )
 

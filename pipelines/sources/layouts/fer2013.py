@@ -6,10 +6,9 @@ import re
 import xxhash
 
 from pipelines.sources.source import Listing, Media, Source
-from pipelines.sources.splits import split_named
 from pipelines.sources.tree import Tree
 from schemas import storage
-from schemas.names import EMOTIONS, emotion_name
+from schemas.names import EMOTIONS, emotion_name, split_named
 from schemas.tables import Row, read_table
 
 _IMAGE = r"(?P<label>[a-z]+)/(?P<usage>Training|PublicTest|PrivateTest)_[0-9]+\.\w+"
@@ -55,15 +54,13 @@ def from_table(url: str) -> Listing:
 
 
 def _source(row: Row, place: int) -> Source:
-    code, usage = row.required("emotion"), row.text("usage")
+    code = row.required("emotion")
     if code not in map(str, range(len(EMOTIONS))):
         raise row.error(f"emotion is {code!r}, and FER2013's codes are 0 to 6.")
-    if usage and not split_named(usage):
-        raise row.error(f"Usage is {usage!r}. Give Training, PublicTest or PrivateTest.")
     pixels = _pixels(row)
     media = Media("pixels", row.table, len(pixels), xxhash.xxh3_128_hexdigest(pixels), pixels=pixels)
     name = f"{posixpath.basename(row.table)}/{place:05d}"
-    return Source(name, media, cropped=True, label=EMOTIONS[int(code)], split=split_named(usage or ""))
+    return Source(name, media, cropped=True, label=EMOTIONS[int(code)], split=row.split("usage"))
 
 
 def _pixels(row: Row) -> bytes:

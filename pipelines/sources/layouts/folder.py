@@ -4,9 +4,8 @@ import posixpath
 from collections.abc import Collection
 
 from pipelines.sources.source import Listing, Media, Source
-from pipelines.sources.splits import split_named
 from pipelines.sources.tree import Tree, frames_media
-from schemas.names import is_emotion
+from schemas.names import is_emotion, split_named
 
 _Folders = tuple[str, ...]
 

@@ -1,9 +1,9 @@
 """RAF-DB's seven basic classes, with its official split. The aligned images are used where present."""
 
 from pipelines.sources.source import Listing, Source
-from pipelines.sources.splits import split_named
 from pipelines.sources.tree import Tree
 from schemas.grids import read_lines
+from schemas.names import split_named
 from schemas.tables import Row
 
 _EMOTIONS = ("surprise", "fear", "disgust", "happiness", "sadness", "anger", "neutral")

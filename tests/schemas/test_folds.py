@@ -3,9 +3,9 @@ from collections import Counter
 
 import pytest
 
-from pipelines.folds import assign_folds
 from pipelines.sources.source import Media, Source
 from schemas.errors import InputError
+from schemas.folds import assign_folds
 
 SEEDS = range(40)
 
