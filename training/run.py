@@ -22,10 +22,12 @@ def make_parser() -> argparse.ArgumentParser:
         "--model",
         metavar="NAME",
         help="clip_transformer, clip_lstm, clip_attention, msn, msfsn, acnn_bilstm, classroom_attention, "
-        "interaction_fcn, interaction_cnn, interaction_lstm, or a timm backbone such as resnet18",
+        "interaction_{fcn,cnn,lstm,bayes,knn,tree}, or a timm backbone such as resnet18",
     )
     what.add_argument("--checkpoint", metavar="URL", help="train nothing, and score this model on --data")
-    parser.add_argument("--data", required=True, metavar="URL", help="a data set made by pipelines.run")
+    parser.add_argument(
+        "--data", required=True, metavar="URL", help="a data set; for the interaction models, also a table"
+    )
     parser.add_argument("--output", required=True, metavar="URL", help="the folder for weights and results")
     parser.add_argument(
         "--plugin", action="append", default=[], help="a .py file or module that registers models"
@@ -79,7 +81,7 @@ def make_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> None:
     options = make_parser().parse_args(argv)
     with command_errors():
-        overrides = _overrides(options)
+        overrides = read_overrides(options)
         machine = _machine(options)
         trains = overrides or options.recipe or options.final or options.test_data or options.fold is not None
         if options.checkpoint and trains:
@@ -114,7 +116,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             print(f"{results}\nResults: {output}" if results else f"The final model: {output}/final")
 
 
-def _overrides(options: argparse.Namespace) -> dict[str, str]:
+def read_overrides(options: argparse.Namespace) -> dict[str, str]:
     overrides = {}
     for setting in options.set:
         name, equals, value = setting.partition("=")

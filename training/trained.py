@@ -18,7 +18,7 @@ from training.machine import Machine
 from training.method import Method, Network, Task
 from training.recipe import Recipe
 from training.registry import find_method
-from training.results.folder import FINAL, WEIGHTS, Epoch, RunFolder
+from training.results.folder import WEIGHTS, Epoch, find_weights
 from training.scoring import Probabilities, Scorer, pool
 from training.tensor_files import load_tensors, save_tensors
 
@@ -107,22 +107,6 @@ def load_model(url: storage.Location, machine: Machine | None = None) -> Trained
         raise DamagedDataError(
             f"{file} is not a finished model, or its network has changed ({error}). Give a run's {WEIGHTS}."
         ) from error
-
-
-def find_weights(url: str) -> str:
-    if not storage.exists(url):
-        raise InputError(
-            f"There is no model at {url}. Give the --output of a training run, or its {WEIGHTS}."
-        )
-    if storage.stat(url) is not None:
-        return url
-    folder = RunFolder(url)
-    if storage.exists(folder.file(WEIGHTS)):
-        return folder.file(WEIGHTS)
-    for part in (FINAL, *folder.record().parts):
-        if storage.exists(folder.weights(part)):
-            return folder.weights(part)
-    raise InputError(f"{url} has no finished model yet. Run its training command again.")
 
 
 def build_network(method: Method, classes: int, recipe: Recipe) -> Network:

@@ -186,6 +186,23 @@ class RunFolder:
             np.savez(file, allow_pickle=False, **arrays)
 
 
+def find_weights(url: str) -> str:
+    """The weights file that a file, a part's folder or a run's folder stands for."""
+    if not storage.exists(url):
+        raise InputError(
+            f"There is no model at {url}. Give the --output of a training run, or its {WEIGHTS}."
+        )
+    if storage.stat(url) is not None:
+        return url
+    folder = RunFolder(url)
+    if storage.exists(folder.file(WEIGHTS)):
+        return folder.file(WEIGHTS)
+    for part in (FINAL, *folder.record().parts):
+        if storage.exists(folder.weights(part)):
+            return folder.weights(part)
+    raise InputError(f"{url} has no finished model yet. Run its training command again.")
+
+
 def json_bytes(record: Any) -> bytes:
     return json.dumps(asdict(record), indent=1).encode()
 
