@@ -1,0 +1,1 @@
+from .build.driver import build_dataset as build_dataset

@@ -37,6 +37,7 @@ INDEX = pa.schema(
         ("checksum", pa.string()),  # XXH3-64 of the members other than JSON
         # What lets a later build reuse it.
         ("work", pa.string()),  # names the media's fingerprint, the range and the settings
+        ("media", pa.string()),  # names the media's location, however the list spells it
         ("tracks_found", pa.int32()),
         ("area", pa.float64()),  # of this track's boxes, summed over the range
     ]

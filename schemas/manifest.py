@@ -49,6 +49,8 @@ class Manifest:
     """Subjects, sources and examples that stay out of every later build."""
     prefixes: dict[str, str] = field(default_factory=dict)
     """What each --source puts before its paths and subjects."""
+    track_list: str | None = None
+    """The SHA-256 of tracks.csv as a build wrote it, which tells whether the user has edited it."""
     format_version: int = FORMAT_VERSION
 
     @property

@@ -11,6 +11,7 @@ REMEDIES = {
     "bad_range": "The range lies outside the source. Correct it in the table.",
     "no_face": "No face was found. If the inputs are face crops already, pass --cropped.",
     "no_track": "The tracks that the row needs are not in its range. Check them against tracks.csv.",
+    "vanished": "The file was listed, then could not be found. Each build tries it again.",
     "crashed": "The decoder crashed twice on this file. Convert it with ffmpeg. Each build tries it again.",
     "stalled": "The decoder gave no frame for a minute. Convert it with ffmpeg. Each build tries it again.",
 }

@@ -49,7 +49,7 @@ def unpack_members(data: bytes, checksum: str, where: str) -> dict[str, bytes]:
         members[extension] = data[position : position + size]
         position += size + -size % BLOCK
     if media_checksum(members) != checksum:
-        raise DamagedDataError(f"{where} is short or damaged. Copy it again, or rebuild the data set.")
+        raise DamagedDataError(f"{where} is short or damaged. Copy it again, or delete it and build again.")
     return members
 
 

@@ -1,0 +1,1 @@
+"""The driver and the workers of a build: plan, extract, pack, commit."""

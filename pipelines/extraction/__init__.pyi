@@ -1,0 +1,1 @@
+from .samples import extract_samples as extract_samples

@@ -1,0 +1,135 @@
+"""All the ranges of one source, from one decoding."""
+
+import functools
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+
+from pipelines.extraction.excerpt import Excerpt, Extracted
+from pipelines.faces.face import Detector
+from pipelines.faces.identity import Fragment, number_people
+from pipelines.faces.mtcnn import Mtcnn
+from pipelines.faces.skin import SkinDetector
+from pipelines.faces.tracking import LATEST, Event, Tracker, WholeFrame
+from pipelines.media.frame import Frame
+from pipelines.media.reading import read_frames
+from pipelines.rejection import Rejected
+from pipelines.sources.source import Media, Span
+from schemas.settings import Settings
+
+_DETECTORS: dict[str, Callable[[], Detector]] = {"mtcnn": Mtcnn, "skin": functools.cache(SkinDetector)}
+_SPOOL_BYTES = 16 << 20
+
+Outcome = tuple[int, Iterator[Extracted] | Rejected]
+"""A span's place in the list given, and its pieces, to be read before the next outcome is asked for."""
+
+
+class _Watch:
+    """A tracker, and the ranges that it serves."""
+
+    def __init__(self, excerpts: dict[int, Excerpt], settings: Settings, cropped: bool) -> None:
+        self.excerpts = excerpts
+        self._tracker = (
+            WholeFrame() if cropped else Tracker(_DETECTORS[settings.detector](), settings.faces != "main")
+        )
+        self._coming = set(excerpts.values())
+        self._current: dict[Excerpt, int] = {}
+        """With the last frame in each."""
+        self._frames = 0
+
+    def step(self, frame: Frame) -> None:
+        for excerpt in [excerpt for excerpt in self._coming if excerpt.has_begun(frame)]:
+            self._coming.remove(excerpt)
+            self._current[excerpt] = frame.number
+        for excerpt, last in list(self._current.items()):
+            if not excerpt.has_ended(frame):
+                excerpt.count(frame)
+                self._current[excerpt] = frame.number
+            elif frame.number > last + LATEST:
+                excerpt.release()
+                del self._current[excerpt]
+        self._frames += 1
+        self._pass_on(self._tracker.step(frame))
+
+    def outcomes(self) -> Iterator[Outcome]:
+        tracks: dict[Fragment, int] | None = None
+        for place, excerpt in self.excerpts.items():
+            try:
+                if tracks is None:
+                    self._pass_on(self._tracker.finish())
+                    tracks = number_people(self._tracker.fragments, self._frames)
+                yield place, excerpt.pieces(tracks)
+            except Rejected as rejection:
+                yield place, rejection
+
+    def _pass_on(self, events: Iterable[Event]) -> None:
+        for event in events:
+            for excerpt in self._current:
+                excerpt.take(event)
+
+
+def extract_recording(
+    media: Media,
+    spans: Sequence[Span],
+    settings: Settings,
+    cropped: bool,
+    on_frame: Callable[[], None] = lambda: None,
+) -> Iterator[Outcome]:
+    """One outcome for each span. What a span gives never depends on the other spans.
+
+    So a main face is sought within each range alone, while tracks are followed through the whole
+    recording, which keeps their numbers whatever the ranges.
+    """
+    with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+        excerpts = {place: Excerpt(media, span, settings, cropped, spool) for place, span in enumerate(spans)}
+        alone = settings.faces == "main"
+        first = min(excerpt.first for excerpt in excerpts.values()) if alone else 0
+        unanswered = set(excerpts)
+        try:
+            with closing(read_frames(media, settings.decoder, first)) as frames:
+                run = _each_alone if alone else _together
+                for place, outcome in run(_counted(frames, on_frame), excerpts, settings, cropped):
+                    unanswered.remove(place)
+                    yield place, outcome
+        except Rejected as rejection:
+            yield from ((place, rejection) for place in sorted(unanswered))
+
+
+def _together(
+    frames: Iterable[Frame], excerpts: dict[int, Excerpt], settings: Settings, cropped: bool
+) -> Iterator[Outcome]:
+    watch = _Watch(excerpts, settings, cropped)
+    for frame in frames:
+        watch.step(frame)
+    yield from watch.outcomes()
+
+
+def _each_alone(
+    frames: Iterable[Frame], coming: dict[int, Excerpt], settings: Settings, cropped: bool
+) -> Iterator[Outcome]:
+    watches: dict[int, _Watch] = {}
+    for frame in frames:
+        for place in [place for place, excerpt in coming.items() if excerpt.has_begun(frame)]:
+            watches[place] = _Watch({place: coming.pop(place)}, settings, cropped)
+        for place, watch in list(watches.items()):
+            excerpt = watch.excerpts[place]
+            try:
+                if not (ended := excerpt.has_ended(frame)):
+                    watch.step(frame)
+            except Rejected as rejection:
+                del watches[place]
+                yield place, rejection
+                continue
+            if ended or excerpt.ends_with(frame):
+                yield from watches.pop(place).outcomes()
+        if not coming and not watches:
+            return
+    for watch in watches.values():
+        yield from watch.outcomes()
+    yield from ((place, Rejected("bad_range", "it starts after the last frame")) for place in coming)
+
+
+def _counted(frames: Iterable[Frame], on_frame: Callable[[], None]) -> Iterator[Frame]:
+    for frame in frames:
+        on_frame()
+        yield frame

@@ -1,0 +1,113 @@
+"""From aligned faces to encoded windows, which wait on disk until it is known whose they are."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from pipelines.extraction.aligner import Aligned, Aligner
+from pipelines.faces.interpolation import tim_weights
+from pipelines.faces.tracking import Sighting
+from schemas.codec import FRAME_RECORD, FrameRecords, encode_members
+from schemas.geometry import Pixels
+from schemas.settings import Settings
+from schemas.shard import media_checksum
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The fields after `sizes` are the index columns of those names."""
+
+    position: int
+    sizes: dict[str, int]
+    """Of the members, which lie one after another in the spool from `position`."""
+    checksum: str
+    frames: int
+    apex: int | None
+    confidence: float
+    bridged: int
+    face_size: float
+    jump: float
+    turn: float
+
+    def members(self, spool: IO[bytes]) -> dict[str, bytes]:
+        spool.seek(self.position)
+        return {extension: spool.read(size) for extension, size in self.sizes.items()}
+
+
+class Windower:
+    """Takes one fragment's sightings within one range."""
+
+    def __init__(self, settings: Settings, cropped: bool, apex: int | None, spool: IO[bytes]) -> None:
+        self._settings = settings
+        self._apex = apex
+        self._spool = spool
+        self._aligner = Aligner(settings, cropped)
+        self._faces: list[Pixels] = []
+        self._records: list[FrameRecords] = []
+
+    def add(self, sighting: Sighting) -> Iterator[Window]:
+        self._take(self._aligner.add(sighting))
+        while self._settings.frames is None and len(self._faces) >= self._settings.window:
+            yield self._encode(self._settings.window)
+
+    def finish(self) -> Iterator[Window]:
+        self._take(self._aligner.finish())
+        while self._faces:
+            yield self._encode(len(self._faces) if self._settings.frames else self._settings.window)
+
+    def _take(self, aligned: Aligned | None) -> None:
+        if aligned:
+            self._faces += aligned[0]
+            self._records.append(aligned[1])
+
+    def _encode(self, count: int) -> Window:
+        waiting = (
+            self._records[0] if len(self._records) == 1 else np.concatenate(self._records, dtype=FRAME_RECORD)
+        )
+        faces, records = np.array(self._faces[:count]), waiting[:count]
+        self._faces, self._records = self._faces[count:], [waiting[count:]]
+        numbers = records["frame_number"]
+        has_apex = self._apex is not None and numbers[0] <= self._apex <= numbers[-1]
+        signs = _signs(records)
+        if self._settings.frames:
+            faces, records = _interpolate(faces, records, self._settings.frames)
+        members = encode_members(faces.reshape(*faces.shape[:3], -1), records, self._settings)
+        position = self._spool.seek(0, os.SEEK_END)
+        self._spool.writelines(members.values())
+        apex = int(np.abs(records["frame_number"] - self._apex).argmin()) if has_apex else None
+        sizes = {extension: len(data) for extension, data in members.items()}
+        return Window(position, sizes, media_checksum(members), len(records), apex, *signs)
+
+
+def _signs(records: FrameRecords) -> tuple[float, int, float, float, float]:
+    """Confidence, bridged, face size, jump and turn."""
+    boxes = records["box"]
+    sides = np.sqrt((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    jumps = np.hypot(*(centres[1:] - centres[:-1]).T) / sides[1:]
+    left, nose, right = records["landmarks"][:, (1, 30, 15), 0].T
+    turns = np.abs(left + right - 2 * nose) / np.maximum(right - left, 1)
+    count = len(records)
+    return (
+        float(records["confidence"].sum() / count),
+        count - int(np.count_nonzero(records["detected"])),
+        float(np.sort(sides)[count // 2]),
+        float(jumps.max(initial=0)),
+        float(turns.sum() / count),
+    )
+
+
+def _interpolate(faces: Pixels, records: FrameRecords, wanted: int) -> tuple[Pixels, FrameRecords]:
+    count = len(faces)
+    weights = tim_weights(count, wanted).astype(np.float32)
+    blended = np.zeros((wanted, faces[0].size), np.float32)
+    for start in range(0, count, 64):
+        blended += weights[:, start : start + 64] @ faces[start : start + 64].reshape(-1, faces[0].size)
+    places = np.linspace(0, count - 1, wanted)
+    resampled = records[np.rint(places).astype(int)]
+    resampled["timestamp"] = np.interp(places, np.arange(count), records["timestamp"])
+    resampled["landmarks"] = np.tensordot(weights, records["landmarks"], 1)
+    return np.rint(blended).clip(0, 255).astype(np.uint8).reshape(wanted, *faces.shape[1:]), resampled
