@@ -7,6 +7,7 @@ FROM apache/beam_python3.11_sdk:2.79.0 AS beam
 FROM python:3.11-slim-bookworm AS base
 ENV PATH=/opt/faceshards/venv/bin:$PATH \
     FACESHARDS_CACHE=/opt/faceshards/cache \
+    NUMBA_CACHE_DIR=/opt/faceshards/cache/numba \
     HF_HOME=/opt/faceshards/huggingface \
     PYTHONUNBUFFERED=1
 RUN useradd --create-home --uid 10001 faceshards

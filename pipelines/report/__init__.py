@@ -1,0 +1,1 @@
+"""One HTML page that shows what a data set holds, and what in it may be wrong."""

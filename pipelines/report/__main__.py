@@ -1,0 +1,3 @@
+from pipelines.report.command import main
+
+main()

@@ -1,0 +1,1 @@
+"""What the data set's page and the run's page share: the frame around them, and pictures of stored faces."""

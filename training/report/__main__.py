@@ -1,0 +1,3 @@
+from training.report.command import main
+
+main()
