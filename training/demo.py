@@ -57,7 +57,7 @@ def _run(folder: Path, subjects: int) -> None:
         print(f"\n{number}. python -m {module} {shlex.join(words)}", flush=True)
         command(words)
     print(
-        f"\nThat is the accuracy on held-out subjects of synthetic data. Chance is {1 / len(synthetic.CLASSES):.0%}.\n"
+        f"\nThose are held-out subjects of synthetic data. Chance is {1 / len(synthetic.CLASSES):.0%}.\n"
         f"  The faces:   {page}\n"
         f"  The results: {run / 'report.html'}, with results.json and predictions.csv beside it"
     )
