@@ -27,6 +27,7 @@ from training.ranks import Ranks, join_ranks
 from training.recipe import Option, Recipe
 from training.record import describe_run
 from training.registry import find_method
+from training.report.page import write_report
 from training.results.folder import FINAL, SPLIT, Epoch, RunFolder, RunRecord
 from training.results.summary import Results, merge
 from training.scoring import Scorer
@@ -134,7 +135,9 @@ class _Session:
         return Workbench(corpus, Feed(corpus.items, self.device), self.folder, self.ranks, self.display)
 
     def conclude(self) -> Results:
-        return self.ranks.by_leader(lambda: merge(self.folder))
+        results = self.ranks.by_leader(lambda: merge(self.folder))
+        self.ranks.by_leader(lambda: write_report(self.folder.url))
+        return results
 
 
 @contextmanager

@@ -113,7 +113,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         )
         if os.environ.get("RANK", "0") == "0":
             output = storage.absolute(options.output)
-            print(f"{results}\nResults: {output}" if results else f"The final model: {output}/final")
+            print(
+                f"{results}\nResults: {output}/report.html" if results else f"The final model: {output}/final"
+            )
 
 
 def read_overrides(options: argparse.Namespace) -> dict[str, str]:

@@ -20,6 +20,8 @@ from training.recipe import Recipe
 
 Arrays = dict[str, NDArray[Any]]
 
+_PASSAGE_FRAMES = 256
+
 
 @dataclass(frozen=True, slots=True)
 class FaceInputs:
@@ -52,14 +54,15 @@ class FaceInputs:
         }
 
     def passage_starts(self, frames: Indices, example_starts: Indices) -> Indices:
-        """A passage is a sample. One too short to fill an item is joined to a neighbour in its example."""
+        """A passage is an example's samples, joined. A long example has several, so that memory is bounded,
+        but never one too short to fill an item."""
         starts: list[int] = []
         counts = frames.tolist()
         for first, end in itertools.pairwise([*example_starts.tolist(), len(counts)]):
             starts.append(first)
             held, left = 0, sum(counts[first:end])
             for row in range(first, end):
-                if min(held, left) >= self.length:
+                if held + counts[row] > _PASSAGE_FRAMES and min(held, left) >= self.length:
                     starts.append(row)
                     held = 0
                 held, left = held + counts[row], left - counts[row]

@@ -76,7 +76,7 @@ PAPER = Recipe(
     epochs=60,
     batch_size=128,
     optimizer="adam",
-    learning_rate=5e-4,
+    learning_rate=4e-4,
     schedule="linear",
     warmup=0.03,
     dropout=0.5,
@@ -89,7 +89,7 @@ PAPER = Recipe(
 )
 FER2013 = replace(
     PAPER,
-    epochs=22,
+    epochs=20,
     batch_size=64,
     optimizer="adamw",
     muon_rate=4e-3,
@@ -97,6 +97,7 @@ FER2013 = replace(
     label_smoothing=0.1,
     dropout=0.3,
     jitter=0.15,
+    erase=0.2,
     average=0.998,
     test_flip=True,
 )

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import torch
+
+from schemas.geometry import patch_centers
+from training import Recipe
+from training.data.augment import Preparer, mix
+from training.data.faces import FaceInputs
+from training.data.warp import warp_by_grid, warp_by_opencv, warp_centers
+
+MAPS = torch.tensor([[[0.9, 0.2, 0.1], [-0.2, 0.9, -0.05]], [[-1.1, 0.0, 0.0], [0.0, 1.1, 0.1]]])
+
+
+@pytest.fixture
+def batch(clip_examples):
+    return FaceInputs("clip", 16, "interleaved", masks=True, centers=True).cut(
+        next(iter(clip_examples.values())), Recipe()
+    )
+
+
+@pytest.mark.parametrize("side", [112, 160])
+def test_the_gpu_warp_matches_the_cpu_warp(batch, side):
+    difference = warp_by_grid(batch["faces"], MAPS, side) - warp_by_opencv(batch["faces"], MAPS, side)
+    assert difference.abs().mean() < 0.5
+    assert difference.abs().max() < 5
+
+
+def test_centers_move_with_the_face():
+    images = torch.zeros(2, 1, 64, 64, 1, dtype=torch.uint8)
+    images[:, :, 19:22, 39:42] = 255
+    centers = (torch.tensor([40.5, 20.5]) / 64).expand(2, 1, 24, 2)
+    for image, moved in zip(warp_by_opencv(images, MAPS, 64), warp_centers(centers, MAPS), strict=True):
+        rows, columns = np.nonzero(image[0, ..., 0].numpy() > 100)
+        assert (moved[0, 0] * 64 - 0.5).tolist() == pytest.approx([columns.mean(), rows.mean()], abs=0.5)
+
+
+def test_a_mirrored_patch_takes_its_twins_place(clip_set):
+    centers = torch.from_numpy(patch_centers(next(iter(clip_set)).landmarks[:1], 112) + 0.5)[None] / 112
+    mirrored = warp_centers(centers, torch.tensor([[[-1.0, 0, 0], [0, 1, 0]]]))
+    assert (mirrored - centers).norm(dim=-1).max() < 0.1
+
+
+def test_plain_inputs_are_normalised_by_channel(batch):
+    mean, std = torch.tensor([0.4, 0.5, 0.6]), torch.tensor([0.2, 0.3, 0.1])
+    preparer = Preparer(Recipe(size=112), mean.tolist(), std.tolist())
+    expected = ((batch["faces"] / 255 - mean) / std).permute(0, 1, 4, 2, 3)
+    torch.testing.assert_close(preparer.plain(batch)["faces"], expected)
+    torch.testing.assert_close(preparer.plain(batch, mirror=True)["faces"], expected.flip(-1))
+
+
+def test_the_frames_and_masks_of_an_item_change_alike(batch):
+    masks = batch["masks"][:1, :1].repeat(4, 3, 1, 1, 1)
+    preparer = Preparer(Recipe(flip=True, rotate=20, zoom=0.2, shift=0.1), [0], [1])
+    inputs = preparer.augmented({"faces": masks, "masks": masks}, np.random.default_rng(0), 112)
+    torch.testing.assert_close(inputs["faces"], inputs["masks"])
+    assert torch.equal(inputs["faces"][:, 0], inputs["faces"][:, 2])
+    assert not torch.equal(inputs["faces"][0], inputs["faces"][1])
+
+
+def test_mixup_takes_the_rest_from_the_item_before():
+    assert mix({"faces": torch.tensor([0.0, 10, 20])}, 0.75)["faces"].tolist() == [5, 7.5, 17.5]

@@ -1,0 +1,23 @@
+import json
+
+import pytest
+import torch
+from safetensors.torch import save_file
+
+import training
+from schemas import InputError
+
+
+def test_other_files_are_refused_and_never_unpickled(tmp_path):
+    torch.save({"weight": torch.zeros(1)}, tmp_path / "pickled.pt")
+    save_file({"weight": torch.zeros(1)}, tmp_path / "foreign.safetensors")
+    save_file({}, tmp_path / "later.safetensors", {"faceshards": json.dumps({"format_version": 99})})
+    for name, cause in {
+        "pickled.pt": "didn't write it",
+        "foreign.safetensors": "didn't write it",
+        "later.safetensors": "Upgrade faceshards",
+        "absent": "There is no model",
+        ".": "has no run.json",
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            training.load_model(tmp_path / name)
