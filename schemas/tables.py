@@ -23,6 +23,7 @@ SUBJECT = (
     *("subjects", "subject_id", "subject_a", "subj", "participant", "participant_id", "person", "person_id"),
     *("actor", "actor_id", "speaker", "speaker_id", "student", "student_id", "patient", "patient_id"),
 )
+SUBJECT_B = ("participant_b", "person_b")
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from pipelines.sources.table_paths import TablePaths
 from schemas.errors import InputError
 from schemas.names import canonical_subject, emotion_name
 from schemas.quantities import Quantities
-from schemas.tables import LABEL, SUBJECT, Row, Table, column_key, read_table
+from schemas.tables import LABEL, SUBJECT, SUBJECT_B, Row, Table, column_key, read_table
 
 _IN_SECONDS = (
     "s",
@@ -29,7 +29,7 @@ COLUMNS = {
     "path": ("paths", "file_path", "file", "file_name", "video_path", "image_path", "video", "image", "clip"),
     "label": LABEL,
     "subject": SUBJECT,
-    "subject_b": ("participant_b", "person_b"),
+    "subject_b": SUBJECT_B,
     "track": ("track_a", "track_id"),
     "track_b": (),
     "fold": (),

@@ -1,0 +1,1 @@
+"""Two people's expressions, slice by slice: typed in a table, or read from a pair's faces."""

@@ -1,0 +1,4 @@
+from training.predict.command import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,92 @@
+"""Faces for prediction, from the killable processes that a build uses. Each file is decoded once."""
+
+import itertools
+import os
+import tempfile
+from collections import deque
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+from pipelines import naming
+from pipelines.build.children import Crew
+from pipelines.build.work import Task
+from pipelines.extraction.piece import Piece, choose_examples
+from pipelines.faces.weights import converted
+from pipelines.media.local import local_copy
+from pipelines.rejection import Rejected
+from pipelines.sources.source import Source, Span
+from schemas.sample import Sample
+from schemas.settings import Settings
+from schemas.shard import unpack_members
+
+_STALL_SECONDS = 60.0
+_MOST_WORKERS = 8
+_SPOOL_BYTES = 4 << 20
+
+
+class _Recording:
+    """The rows of one file. Their windows wait on disk, so memory doesn't follow the file's length."""
+
+    def __init__(self, sources: Sequence[Source], settings: Settings) -> None:
+        ranged = any(source.span != Span() for source in sources)
+        if ranged and settings.profile in ("clip", "micro") and all(item.track is None for item in sources):
+            settings = replace(settings, faces="main")  # What a build makes of such rows.
+        self.sources, self._settings = sources, settings
+        self.spool = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
+        self._outcomes: dict[Span, list[tuple[Piece, int, int]] | Rejected] = {}
+
+    def extract(self, crew: Crew) -> "_Recording":
+        spans = {str(source.span): source.span for source in self.sources}
+        cropped = self._settings.cropped or self.sources[0].cropped
+        pieces: list[tuple[Piece, int, int]] = []
+        try:
+            with crew.seat, local_copy(self.sources[0].media) as media, crew.child() as child:
+                for answer in child.ask(
+                    (Task(media, cropped, spans), self._settings, _STALL_SECONDS), _STALL_SECONDS
+                ):
+                    match answer:
+                        case (str(work), rejection):
+                            self._outcomes[spans[work]], pieces = rejection or pieces, []
+                        case (piece, data):
+                            pieces.append((piece, self.spool.tell(), self.spool.write(data)))
+        except Rejected as rejection:
+            self._outcomes = dict.fromkeys(spans.values(), rejection) | self._outcomes
+        return self
+
+    def samples(self, source: Source) -> Iterator[Sample]:
+        pieces, settings = self._outcomes[source.span], self._settings
+        if isinstance(pieces, Rejected):
+            raise pieces
+        areas = {piece.track: piece.area for piece, _, _ in pieces}
+        examples = choose_examples(areas, settings, source.track, source.track_b)
+        places = {track: place for tracks in examples for place, track in enumerate(tracks)}
+        for piece, position, size in pieces:
+            if piece.track in places:
+                self.spool.seek(position)
+                members = unpack_members(self.spool.read(size), piece.checksum, source.name)
+                role = naming.role(settings, places[piece.track])
+                yield Sample(settings, members, "", "", source.name, piece.track, role, piece.window)
+
+
+def extract_sources(sources: Sequence[Source], settings: Settings) -> Generator[Iterator[Sample], None, None]:
+    """For each source in turn, its samples, track by track. Reading them may raise Rejected."""
+    if sources:
+        converted(settings.predictor)
+    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+    crew = Crew(workers)
+    files = (
+        _Recording(list(rows), settings)
+        for _, rows in itertools.groupby(sources, lambda source: source.media)
+    )
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            jobs = (pool.submit(recording.extract, crew) for recording in files)
+            ahead: deque[Future[_Recording]] = deque(itertools.islice(jobs, 2 * workers))
+            while ahead:
+                recording = ahead.popleft().result()
+                ahead.extend(itertools.islice(jobs, 1))
+                with recording.spool:
+                    yield from map(recording.samples, recording.sources)
+        finally:
+            crew.stop()
