@@ -9,6 +9,8 @@ from .own_loop import score as score
 from .recipe import Recipe as Recipe
 from .registry import register_method as register_method
 from .registry import register_model as register_model
+from .report.comparison import write_comparison as write_comparison
+from .report.page import write_report as write_report
 from .results.summary import Results as Results
 from .results.summary import read_results as read_results
 from .trained import TrainedModel as TrainedModel

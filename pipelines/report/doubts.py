@@ -59,7 +59,7 @@ def _signs(index: pa.Table, settings: Settings) -> list[Sign]:
     def column(name: str) -> NDArray[np.float64]:
         return np.asarray(index[name].cast(pa.float64()).to_numpy(), np.float64)
 
-    turned = Sign("turned away", "turned {:.0%} of the way to a profile", column("turn"), 0.5, 1)
+    turned = Sign("turned away", "turned {:.0%} to profile", column("turn").clip(0, 1), 0.6, 1)
     if settings.cropped:
         return [turned]
     # In alternating close-ups, each of a pair is rightly out of view half the time.

@@ -16,17 +16,17 @@ def write_comparison(runs: Sequence[storage.Location], output: storage.Location)
     results = [read_results(folder) for folder in folders]
     records = [result.run for result in results]
     shared = posixpath.commonprefix(folders).rpartition("/")[0] + "/"
+    names = [folder.removeprefix(shared) for folder in folders]
+    tests = {
+        (run.test_identity or run.data_identity, run.as_published, *result.missing, *result.classes)
+        for run, result in zip(records, results, strict=True)
+    }
     page = render(
         "training.report",
         "comparison.html",
-        runs=list(
-            zip((folder.removeprefix(shared) for folder in folders), results, _changes(records), strict=True)
-        ),
+        runs=list(zip(names, results, _changes(records), strict=True)),
         results=results,
-        same_test=len(
-            {(record.test_identity or record.data_identity, record.as_published) for record in records}
-        )
-        == 1,
+        same_test=len(tests) == 1,
         papers=list(dict.fromkeys(name for record in records for name in record.paper)),
         classes=list(dict.fromkeys(name for result in results for name in result.classes)),
     )
@@ -35,14 +35,13 @@ def write_comparison(runs: Sequence[storage.Location], output: storage.Location)
 
 
 def _changes(records: Sequence[RunRecord]) -> list[dict[str, object]]:
-    """For each run, the settings in which it differs from another run of the same model and recipe."""
+    """For each run, the settings in which it differs from another run whose recipe has the same name."""
     return [
         {
             name: value
             for name, value in record.recipe.items()
             if any(
-                (other.model, other.recipe_name) == (record.model, record.recipe_name)
-                and other.recipe.get(name) != value
+                other.recipe_name == record.recipe_name and other.recipe.get(name, value) != value
                 for other in records
             )
         }

@@ -10,7 +10,6 @@ from training.results.folder import RunFolder
 @dataclass(frozen=True, slots=True)
 class Outcome:
     example: str
-    part: str
     subject: str | None
     label: str
     prediction: str
@@ -36,7 +35,7 @@ def read_outcomes(folder: RunFolder, parts: Iterable[str], classes: Sequence[str
         chosen, confidences = table.probabilities.argmax(1).tolist(), table.probabilities.max(1).tolist()
         columns = zip(table.examples, table.subjects, table.labels.tolist(), chosen, confidences, strict=True)
         outcomes += [
-            Outcome(example, part, subject, classes[label], classes[prediction], confidence)
+            Outcome(example, subject, classes[label], classes[prediction], confidence)
             for example, subject, label, prediction, confidence in columns
         ]
     return outcomes
