@@ -112,7 +112,7 @@ class Film:
     def _set_size(self, width: int, height: int) -> tuple[int, int]:
         scale = min(max(_SHORT_SIDE / min(width, height), 1), _LONG_SIDE / max(width, height))
         width, height = (2 * max(round(side * scale / 2), 1) for side in (width, height))
-        self._stream.width, self._stream.height = width, height
+        self._stream.codec_context.width, self._stream.codec_context.height = width, height
         return width, height
 
     def _encode(self, picture: Pixels, seconds: float) -> None:

@@ -30,6 +30,9 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--still", metavar="URL", help="for an interaction model: the still model that reads the two faces"
     )
+    parser.add_argument(
+        "--exact", action="store_true", help="score a video's frames just as images are, at a higher cost"
+    )
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     parser.add_argument(
         "--plugin", action="append", default=[], help="a .py file or module that registers models"
@@ -51,6 +54,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         predictor = Predictor(
             options.checkpoint,
             cropped=options.cropped,
+            exact=options.exact,
             still=options.still,
             machine=Machine(device=options.device, quiet=options.quiet),
         )

@@ -12,58 +12,59 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from training.predict.exported import DESCRIPTION, open_export
+from training.predict.exported import DESCRIPTION, Graph
 from training.still import StillModel
 from training.trained import TrainedModel
 
 _TOLERANCE = 1e-3
 
 
-class _WholeScorer(nn.Module):
-    """What `Scorer.batch` does, in operations that can be traced."""
+class _FromPixels(nn.Module):
+    """The network with what `Preparer.plain` does before it, in operations that can be traced."""
 
     def __init__(self, model: TrainedModel) -> None:
         super().__init__()
-        self.network = copy.deepcopy(model.scorer.network).cpu()
-        self.recipe = model.recipe
+        self.network = network = copy.deepcopy(model.scorer.network).cpu()
+        self.size = model.recipe.size
         self.mean, self.std = (
-            255 * torch.tensor(values)[:, None, None] for values in (self.network.mean, self.network.std)
+            255 * torch.tensor(values)[:, None, None] for values in (network.mean, network.std)
         )
 
     def forward(self, faces: Tensor, masks: Tensor | None = None) -> Tensor:
-        inputs = {"faces": (self._planes(faces) - self.mean) / self.std}
+        inputs = {"faces": ((self._planes(faces) - self.mean) / self.std)[:, None]}
         if masks is not None:
-            inputs["masks"] = self._planes(masks) / 255
-        if self.recipe.test_flip:
-            inputs = {name: torch.cat([planes, planes.flip(3)]) for name, planes in inputs.items()}
-        probabilities: Tensor = self.network(
-            {name: planes[:, None] for name, planes in inputs.items()}
-        ).softmax(1)
-        return probabilities.reshape(1 + self.recipe.test_flip, -1, probabilities.shape[1]).mean(0)
+            inputs["masks"] = self._planes(masks)[:, None] / 255
+        probabilities: Tensor = self.network(inputs).softmax(1)
+        return probabilities
 
     def _planes(self, images: Tensor) -> Tensor:
         planes = images[:, 0].permute(0, 3, 1, 2).float()
-        if images.shape[2] == self.recipe.size:
+        if images.shape[2] == self.size:
             return planes
-        enlarged: Tensor = functional.interpolate(planes, self.recipe.size, mode="bilinear")
+        enlarged: Tensor = functional.interpolate(planes, self.size, mode="bilinear")
         return enlarged
 
 
-def export_still(model: TrainedModel, still: StillModel) -> bytes | None:
-    """None for the rare backbone that doesn't export, or whose export gives other numbers."""
-    random, scorer = np.random.default_rng(0), _WholeScorer(model).eval()
+def export_still(model: TrainedModel) -> bytes | None:
+    """None for a backbone that won't export, and for a plugin, whose code may change under its weights."""
+    if not type(model.scorer.network).__module__.startswith("training.models."):
+        return None
+    still, module, random = StillModel.of(model), _FromPixels(model).eval(), np.random.default_rng(0)
     depths = {"faces": still.channels, "masks": 1} if still.masks else {"faces": still.channels}
-    items = {
-        name: random.integers(0, 256, (3, 1, still.side, still.side, depth), np.uint8)
-        for name, depth in depths.items()
-    }
+    shape = (3, 1, still.side, still.side)
+    items = {name: random.integers(0, 256, (*shape, depth), np.uint8) for name, depth in depths.items()}
     tensors = [torch.from_numpy(array) for array in items.values()]
+    description = {
+        "classes": still.classes,
+        "settings": asdict(still.settings),
+        "test_flip": model.recipe.test_flip,
+    }
     file = io.BytesIO()
     try:
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
-            expected = scorer(*tensors).numpy()
+            expected = module(*tensors).numpy()
             torch.onnx.export(
-                scorer,
+                module,
                 tuple(tensor[:2] for tensor in tensors),
                 file,  # type: ignore[arg-type]
                 input_names=list(items),
@@ -71,9 +72,8 @@ def export_still(model: TrainedModel, still: StillModel) -> bytes | None:
                 dynamo=False,
             )
         graph = onnx.load_from_string(file.getvalue())
-        description = {"classes": still.classes, "settings": asdict(still.settings)}
         onnx.helper.set_model_props(graph, {DESCRIPTION: json.dumps(description)})
         data: bytes = graph.SerializeToString()
-        return data if np.allclose(open_export(data).run(items), expected, atol=_TOLERANCE) else None
+        return data if np.allclose(Graph(data)(items), expected, atol=_TOLERANCE) else None
     except Exception:  # The tracer and ONNX Runtime each fail in ways of their own.
         return None

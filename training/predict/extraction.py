@@ -36,8 +36,8 @@ class _Recording:
         self.spool = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
         self._outcomes: dict[Span, list[tuple[Piece, int, int]] | Rejected] = {}
 
-    def extract(self, crew: Crew) -> "_Recording":
-        spans = {str(source.span): source.span for source in self.sources}
+    def extract(self, crew: Crew, last_try: bool = False) -> "_Recording":
+        spans = {str(item.span): item.span for item in self.sources if item.span not in self._outcomes}
         cropped = self._settings.cropped or self.sources[0].cropped
         pieces: list[tuple[Piece, int, int]] = []
         try:
@@ -51,6 +51,8 @@ class _Recording:
                         case (piece, data):
                             pieces.append((piece, self.spool.tell(), self.spool.write(data)))
         except Rejected as rejection:
+            if rejection.reason == "crashed" and not last_try:  # It may have been no fault of the file.
+                return self.extract(crew, last_try=True)
             self._outcomes = dict.fromkeys(spans.values(), rejection) | self._outcomes
         return self
 

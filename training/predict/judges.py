@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from schemas.settings import Settings
 from training.interaction.sequences import Expressions, held
 from training.interaction.slices import read_expressions, slice_numbers
 from training.machine import Machine
-from training.predict.exported import cached_still, quickest_still
+from training.predict.exported import ExportedStill, cached_export, keep_export
 from training.predict.timeline import Places
 from training.results.folder import find_weights
 from training.still import StillModel, checkpoint_or_shipped
@@ -43,39 +43,60 @@ class Judge:
 
 
 def load_judge(
-    checkpoint: storage.Location | None, still: storage.Location | None, machine: Machine
+    checkpoint: storage.Location | None, still: storage.Location | None, exact: bool, machine: Machine
 ) -> Judge:
-    weights = find_weights(checkpoint_or_shipped(checkpoint, "--checkpoint"))
-    if not still and (cached := cached_still(weights, machine)):
-        return _still_judge(cached)
+    model = _load(find_weights(checkpoint_or_shipped(checkpoint, "--checkpoint")), machine)
+    if isinstance(model, ExportedStill | StillModel):
+        judge = _still_judge(model, exact)
+    else:
+        judge = _sequence_judge(model, still, machine)
+    if still and not judge.sequences:
+        raise InputError("--still is for the interaction models, and the checkpoint is none. Leave it out.")
+    return judge
 
-    from training.data.faces import FaceInputs
-    from training.interaction.inputs import InteractionInputs
+
+def _load(weights: str, machine: Machine) -> "ExportedStill | StillModel | TrainedModel":
+    """A still model in its quickest form, or any other as it is."""
+    on_cpu = machine.device != "cuda"
+    if on_cpu and (cached := cached_export(weights)):
+        return cached
+
     from training.trained import load_model
 
     model = load_model(weights, machine)
-    inputs = model.method.inputs
-    if isinstance(inputs, InteractionInputs):
-        return _pair_judge(model, still or model.recipe.options["still"], machine)
-    if still:
-        raise InputError(
-            f"--still is for the interaction models, and this is {model.method.name}. Leave it out."
-        )
-    if model.settings is None:
-        raise InputError(f"{weights} wasn't trained on faces, so it can't be used on images or videos.")
-    if isinstance(inputs, FaceInputs) and inputs.profile == "still":
-        return _still_judge(quickest_still(model, machine))
-    least = inputs.length if isinstance(inputs, FaceInputs) else 1
-    return Judge(model.classes, replace(model.settings, faces="all"), partial(_by_window, model, least))
+    if getattr(model.method.inputs, "profile", None) != "still":
+        return model
+
+    from training.predict.export import export_still
+
+    graph = export_still(model) if on_cpu else None
+    return keep_export(weights, graph) if graph else StillModel.of(model)
 
 
-def _still_judge(still: StillModel) -> Judge:
+def _still_judge(model: ExportedStill | StillModel, exact: bool) -> Judge:
+    still = model.exact if isinstance(model, ExportedStill) else model
+
     def by_frame(source: Source, samples: Iterator[Sample]) -> Verdicts:
-        return ((Places.of(sample), still.probabilities([sample])) for sample in samples)
+        for sample in samples:
+            if isinstance(model, ExportedStill) and source.media.kind == "video" and not exact:
+                yield Places.of(sample), model.quickly(sample)
+            else:
+                yield Places.of(sample), still.probabilities([sample])
 
     return Judge(
         still.classes, replace(still.settings, faces="all", window=_STILL_WINDOW, fps=None), by_frame
     )
+
+
+def _sequence_judge(model: "TrainedModel", still: storage.Location | None, machine: Machine) -> Judge:
+    from training.interaction.inputs import InteractionInputs
+
+    if isinstance(model.method.inputs, InteractionInputs):
+        return _pair_judge(model, still or model.recipe.options["still"], machine)
+    if model.settings is None:
+        raise InputError(f"{model.url} wasn't trained on faces, so it can't be used on images or videos.")
+    least = getattr(model.method.inputs, "length", 1)
+    return Judge(model.classes, replace(model.settings, faces="all"), partial(_by_window, model, least))
 
 
 def _by_window(model: "TrainedModel", least: int, source: Source, samples: Iterator[Sample]) -> Verdicts:
@@ -100,24 +121,18 @@ def _passages(samples: Iterable[Sample], least: int) -> Iterator[list[Sample]]:
 
 def _pair_judge(model: "TrainedModel", still: storage.Location | None, machine: Machine) -> Judge:
     from training.interaction.inputs import tensors
-    from training.trained import load_model
 
     length = model.recipe.options["slices"]
-    loaded: list[StillModel] = []
 
+    @cache  # On first use, since typed sequences need none.
     def still_model() -> StillModel:
-        # Loaded on first use, since typed sequences need none.
-        if not loaded:
-            try:
-                weights = find_weights(checkpoint_or_shipped(still, "--still"))
-            except InputError as error:
-                raise InputError(
-                    f"A still model must read the two faces, named by --still. {error}"
-                ) from error
-            loaded.append(
-                cached_still(weights, machine) or quickest_still(load_model(weights, machine), machine)
-            )
-        return loaded[0]
+        try:
+            loaded = _load(find_weights(checkpoint_or_shipped(still, "--still")), machine)
+        except InputError as error:
+            raise InputError(f"A still model, named by --still, must read the two faces. {error}") from error
+        if isinstance(loaded, ExportedStill):
+            return loaded.exact
+        return loaded if isinstance(loaded, StillModel) else StillModel.of(loaded)
 
     def sequences(clips: list[Expressions]) -> Floats:
         return model.predict(tensors(clips, model.recipe))

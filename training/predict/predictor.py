@@ -53,11 +53,12 @@ class Predictor:
         checkpoint: storage.Location | None = None,
         *,
         cropped: bool = False,
+        exact: bool = False,
         still: storage.Location | None = None,
         machine: Machine | None = None,
     ) -> None:
         self._machine = machine or Machine()
-        self._judge = load_judge(checkpoint, still, self._machine)
+        self._judge = load_judge(checkpoint, still, exact, self._machine)
         # Whether the training faces came cropped says nothing of these.
         self._settings = replace(self._judge.settings, cropped=cropped, decoder="pyav")
         if cropped and self._settings.faces == "pair":
