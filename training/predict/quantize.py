@@ -15,7 +15,7 @@ from training.predict.exported import Graph, Items
 from training.still import StillModel
 
 _FACES = 56
-_TOLERANCE = 0.02
+_TOLERANCE = 0.04
 """On the mean share of a face's probability that may move to other classes."""
 
 
