@@ -4,11 +4,13 @@ A window's frames are stacked top to bottom in one image, since a few large memb
 than one a frame.
 """
 
+import functools
 import io
 from typing import Any
 
 import cv2
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
 
 from schemas.errors import DamagedDataError
@@ -40,18 +42,14 @@ def encode_members(faces: Pixels, records: FrameRecords, settings: Settings) -> 
     size = settings.size
     strip = faces.reshape(-1, size, settings.channels)
     masks = face_masks(records["landmarks"], size).view(np.uint8).reshape(-1, size, 1)
-    saved = io.BytesIO()
-    np.save(saved, records, allow_pickle=False)
     members = {
-        faces_member(settings): _encode(".png", strip)
-        if settings.lossless
-        else _encode(".jpg", strip, cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY),
-        "masks.png": _encode(".png", masks, cv2.IMWRITE_PNG_BILEVEL, 1),
-        "frames.npy": saved.getvalue(),
+        faces_member(settings): _png(strip) if settings.lossless else _jpeg(strip),
+        "masks.png": _png(masks, cv2.IMWRITE_PNG_BILEVEL, 1),
+        "frames.npy": _npy_header(len(records)) + records.tobytes(),
     }
     if settings.store_patches:
         patches = cut_patches(faces, records["patch_centers"])
-        members["patches.png"] = _encode(".png", patches.reshape(-1, *patches.shape[-2:]))
+        members["patches.png"] = _png(patches.reshape(-1, *patches.shape[-2:]))
     return members
 
 
@@ -76,6 +74,20 @@ def decode_records(data: bytes) -> FrameRecords:
     return np.frombuffer(data, FRAME_RECORD, offset=header_end)
 
 
-def _encode(extension: str, image: Pixels, *options: int) -> bytes:
+def _png(image: Pixels, *options: int) -> bytes:
     native = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.shape[2] == 3 else image
-    return cv2.imencode(extension, native, options)[1].tobytes()
+    return cv2.imencode(".png", native, options)[1].tobytes()
+
+
+def _jpeg(image: Pixels) -> bytes:
+    # Unlike OpenCV it takes RGB as it is, which spares a copy of the whole window.
+    space, chroma = ("RGB", "420") if image.shape[2] == 3 else ("GRAY", "Gray")
+    return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(image), JPEG_QUALITY, space, chroma))
+
+
+@functools.cache
+def _npy_header(count: int) -> bytes:
+    header = io.BytesIO()
+    fields = np.lib.format.header_data_from_array_1_0(np.empty(count, FRAME_RECORD))
+    np.lib.format.write_array_header_1_0(header, fields)
+    return header.getvalue()

@@ -89,7 +89,7 @@ def create(url: str, data: bytes) -> None:
         with open(url, "xb") as file:
             file.write(data)
     else:
-        _call(url, lambda fs, path: fs.pipe_file(path, data, mode="create"))
+        _call(url, lambda fs, path: _create_object(fs, path, data))
 
 
 @contextmanager
@@ -150,6 +150,15 @@ def _call(url: str, action: Callable[[Any, str], _T]) -> _T:
         raise type(error)(f"{url}: {error}") from error
     except Exception as error:  # Each store's client has exception types of its own.
         raise StorageError(f"Can't reach {url}: {error}. Check the store and its credentials.") from error
+
+
+def _create_object(fs: Any, path: str, data: bytes) -> None:
+    try:
+        fs.pipe_file(path, data, mode="create")
+    except OSError as error:
+        if fs.exists(path):  # Stores word the refusal differently, and s3fs knows only Amazon's.
+            raise FileExistsError(path) from error
+        raise
 
 
 def _may_pass(error: BaseException) -> bool:

@@ -1,5 +1,6 @@
 """What a build or a dry run tells the user."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -62,9 +63,10 @@ def describe_build(
     else:
         yield f"Tracks:   name and label them in {TRACK_LIST} there, then give that table as --source"
     if copies := len(firsts) - len({piece.content_hash for _, piece in firsts}):
-        yield f"Copies:   {copies:,} examples repeat another's pixels" + _leaks(examples)
+        yield f"Copies:   {copies:,} with the same pixels as another example" + _leaks(examples)
     yield f"Rejected: {len(rejected):,}"
     yield from describe_rejected(rejected)
+    yield f"Look at it with: python -m pipelines.report {shlex.quote(dataset.url)} --output report.html"
 
 
 def _leaks(examples: Sequence[Example]) -> str:

@@ -15,9 +15,9 @@ _CHIP = 150
 _CHIP_POINTS = np.array([(46.9, 44.3), (100.7, 44.3), (74.0, 75.6), (50.6, 102.4), (97.4, 102.4)], np.float32)
 """Where MTCNN's five points fall in the chips that the descriptor was trained on."""
 
-_SAME_PLACE, _ANYWHERE = 0.62, 0.54
-"""Descriptor distances below which two fragments are one person."""
-_RECOGNISABLE = 36
+_SAME_PLACE, _ANYWHERE, _NEXT_FRAME = 0.62, 0.54, 0.52
+"""Descriptor distances below which two faces are one person."""
+RECOGNISABLE = 36
 """Smaller faces all look alike to the descriptor, so only their place joins them."""
 _SURE_FRAMES = 3
 
@@ -43,14 +43,12 @@ class Fragment:
         frontal = min(float(np.hypot(*eyes)) / face.side / 0.4, 1)
         quality = min(face.side, 100) * frontal**2 * face.score**8
         if quality > 1.05 * self._quality or self._chip is None:
-            to_frame = fit_similarities(_CHIP_POINTS, face.points[None])[0]
-            self._chip = frame.colour(Affine(*to_frame.ravel().tolist()), _CHIP, _CHIP)
-            self._quality, self.side = quality, face.side
+            self._chip, self._quality, self.side = _chip(frame, face), quality, face.side
 
     def describe(self) -> Floats:
         """For a fragment that has ended. The 128 numbers take the place of its picture."""
         if self._descriptor is None:
-            self._descriptor = network("descriptor").run(None, {"pictures": np.array([self._chip])})[0][0]
+            self._descriptor = _describe([self._chip])[0]
             self._chip = None
         return self._descriptor
 
@@ -81,6 +79,11 @@ class _Person:
         return any(a.first <= b.last and b.first <= a.last for a in self.fragments for b in other.fragments)
 
 
+def same_person(one: tuple[Frame, Face], other: tuple[Frame, Face]) -> bool:
+    first, second = _describe([_chip(*one), _chip(*other)])
+    return bool(np.linalg.norm(first - second) < _NEXT_FRAME)
+
+
 def number_people(fragments: Sequence[Fragment], frames: int) -> dict[Fragment, int]:
     """Each fragment's track, numbered by first appearance and then from the left. Flickers get none."""
     people = _by_place(fragments)
@@ -109,7 +112,7 @@ def _by_likeness(candidates: list[_Person]) -> list[_Person]:
     """The best seen come first, and each of the others joins the one that it is most like, if any."""
     people: list[_Person] = []
     descriptors = np.empty((len(candidates), 128), np.float32)
-    clear = [person for person in candidates if person.side >= _RECOGNISABLE]
+    clear = [person for person in candidates if person.side >= RECOGNISABLE]
     for person in sorted(clear, key=lambda person: -person.length * person.side):
         descriptors[len(people)] = person.describe()
         distances = np.linalg.norm(descriptors[: len(people)] - descriptors[len(people)], axis=1)
@@ -118,4 +121,14 @@ def _by_likeness(candidates: list[_Person]) -> list[_Person]:
             people.append(person)
         else:
             people[match].fragments += person.fragments
-    return people + [person for person in candidates if person.side < _RECOGNISABLE]
+    return people + [person for person in candidates if person.side < RECOGNISABLE]
+
+
+def _chip(frame: Frame, face: Face) -> Pixels:
+    to_frame = fit_similarities(_CHIP_POINTS, face.points[None])[0]
+    return frame.colour(Affine(*to_frame.ravel().tolist()), _CHIP, _CHIP)
+
+
+def _describe(chips: Sequence[Pixels | None]) -> Floats:
+    descriptors: Floats = network("descriptor").run(None, {"pictures": np.array(chips)})[0]
+    return descriptors

@@ -1,5 +1,6 @@
 """The MTCNN cascade (Zhang et al. 2016) on facenet-pytorch's networks, in ONNX Runtime."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +18,11 @@ _PYRAMID_STEP = 0.709
 _PROPOSE, _KEEP = math.log(0.6 / 0.4), math.log(0.7 / 0.3)  # The published thresholds, as logits.
 _BAND_PIXELS = 1 << 17
 _BATCH = 32
+_RETRY = 2.0
+_LEAST_TILT, _RETRY_TILT, _MOST_TILT = 0.2, 0.6, 1.1
+
+_Square = tuple[float, float, float, float]
+"""Centre x, centre y, side and roll."""
 
 
 class Mtcnn:
@@ -32,17 +38,26 @@ class Mtcnn:
         if not len(candidates):
             return []
         candidates = _suppress(candidates, 0.6)
-        outputs = _judge("rnet", 24, frame, candidates)
+        outputs = _judge("rnet", 24, frame, _upright(candidates))
         candidates = _suppress(_shifted(candidates, outputs)[outputs[:, 0] > _KEEP], 0.6)
-        faces: list[Face] = []
-        for face in sorted(filter(None, _refine(frame, candidates)), key=lambda face: -face.score):
-            if all(face.overlap(other) < 0.7 for other in faces):
-                faces.append(face)
-        return faces
+        faces = list(filter(None, _refine(frame, _upright(candidates))))
+        # The first two stages bear a strong roll and O-Net doesn't, so what only it doubts is tried tilted.
+        sure = [face for face in faces if face.score > 0.98]
+        doubted = [
+            (x, y, side, roll)
+            for x, y, side, logit in candidates.tolist()
+            if logit > _RETRY and all(math.hypot(x - face.x, y - face.y) > face.side / 2 for face in sure)
+            for roll in (-_RETRY_TILT, _RETRY_TILT)
+        ]
+        faces += [face for face in _refine(frame, doubted[:8]) if face and face.score > 0.98]
+        kept: list[Face] = []
+        for face in sorted(faces, key=lambda face: -face.score):
+            if all(face.overlap(other) < 0.7 for other in kept):
+                kept.append(face)
+        return [self.confirm(frame, [face])[0] or face if _tilt(face) else face for face in kept]
 
     def confirm(self, frame: Frame, faces: Sequence[Face]) -> list[Face | None]:
-        squares = [(face.x, face.y, max(face.width, face.height), 0) for face in faces]
-        return _refine(frame, np.array(squares, np.float32))
+        return _refine(frame, [(f.x, f.y, max(f.width, f.height), _tilt(f)) for f in faces])
 
 
 def _propose(frame: Frame, region: Box, smallest: float, largest: float) -> Floats:
@@ -69,29 +84,39 @@ def _propose(frame: Frame, region: Box, smallest: float, largest: float) -> Floa
     return np.concatenate(found)
 
 
-def _refine(frame: Frame, candidates: Floats) -> list[Face | None]:
-    if not len(candidates):
+def _tilt(face: Face) -> float:
+    """O-Net underrates a strong roll, so it is shown such a face turned back."""
+    roll = face.roll
+    return min(max(roll, -_MOST_TILT), _MOST_TILT) if abs(roll) > _LEAST_TILT else 0.0
+
+
+def _refine(frame: Frame, squares: list[_Square]) -> list[Face | None]:
+    if not squares:
         return []
     faces: list[Face | None] = []
-    for (x, y, side, _), output in zip(
-        candidates.tolist(), _judge("onet", 48, frame, candidates), strict=True
-    ):
+    for (x, y, side, roll), output in zip(squares, _judge("onet", 48, frame, squares), strict=True):
         logit, left, top, right, bottom = output[:5].tolist()
         width, height = side * (1 + right - left), side * (1 + bottom - top)
-        centre = x + side * (left + right) / 2, y + side * (top + bottom) / 2
-        inside = 0 <= centre[0] < frame.width and 0 <= centre[1] < frame.height
+        middle, scale = complex(x, y), cmath.rect(side, roll)
+        centre = middle + scale * complex(left + right, top + bottom) / 2
+        inside = 0 <= centre.real < frame.width and 0 <= centre.imag < frame.height
         if logit > _KEEP and inside and min(width, height) > 6:
-            points = (output[5:].reshape(2, 5).T - 0.5) * side + np.array([x, y], np.float32)
-            faces.append(Face(*centre, width, height, 1 / (1 + math.exp(-logit)), points))
+            points = middle + scale * (output[5:10] + 1j * output[10:] - (0.5 + 0.5j))
+            score = 1 / (1 + math.exp(-logit))
+            faces.append(
+                Face(centre.real, centre.imag, width, height, score, points.view(np.float32).reshape(5, 2))
+            )
         else:
             faces.append(None)
     return faces
 
 
-def _judge(name: str, size: int, frame: Frame, candidates: Floats) -> Floats:
-    crops = [
-        frame.colour(Affine.square(x, y, side, size), size, size) for x, y, side, _ in candidates.tolist()
-    ]
+def _upright(candidates: Floats) -> list[_Square]:
+    return [(x, y, side, 0.0) for x, y, side, _ in candidates.tolist()]
+
+
+def _judge(name: str, size: int, frame: Frame, squares: list[_Square]) -> Floats:
+    crops = [frame.colour(Affine.square(x, y, side, size, roll), size, size) for x, y, side, roll in squares]
     return np.concatenate([_run(name, np.array(crops[i : i + _BATCH])) for i in range(0, len(crops), _BATCH)])
 
 

@@ -6,20 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pipelines import limits
 from pipelines.faces.face import Detector, Face
-from pipelines.faces.identity import Fragment
-from pipelines.media.frame import Affine, Frame
+from pipelines.faces.identity import RECOGNISABLE, Fragment, same_person
+from pipelines.faces.looks import ALIKE, SURELY_ALIKE, best_match, face_look, same_shot, scene_look, unchanged
+from pipelines.media.frame import Frame
 from schemas.geometry import Floats
-
-# Likeness is the correlation of two small grey pictures.
-_UNCHANGED = 0.93
-"""Above it, a face is where it was last confirmed."""
-_SAME_FACE = 0.6
-"""Below it, a face found in the same place may be someone else."""
-_SAME_SHOT = 0.7
 
 # Intervals, in frames and in seconds. Whichever is reached first counts.
 _CONFIRM = (16, 0.7)
@@ -75,13 +67,14 @@ class Tracker:
         self._frames = 0
 
     def step(self, frame: Frame) -> Iterator[Event]:
-        scene = _look(frame, Affine.scaling(frame.width / 48, frame.height / 32), 48, 32)
-        if self._recent and (frame.width != self._recent[-1][0].width or not _same_shot(scene, self._scene)):
-            yield from self._end_shot(last=False)
+        scene = scene_look(frame)
+        cut = self._scene is not None and not same_shot(scene, self._scene)
+        if cut:
+            yield from self._end_shot()
         self._scene = scene
         self._frames += 1
         self._recent.append((frame, []))
-        yield from self._follow(frame)
+        yield from self._follow(frame, cut)
         in_view = any(not track.missed for track in self._tracks)
         if self._searched is None or _past(frame, *self._searched, _SEARCH if in_view else _SEARCH_FACELESS):
             yield from self._search(_SURE)
@@ -89,58 +82,47 @@ class Tracker:
     def finish(self) -> Iterator[Event]:
         if self._frames == 1 and not self._tracks:  # A still has no other frame to be surer in.
             yield from self._search(0.0)
-        yield from self._end_shot(last=True)
+        yield from self._end_shot()
+        yield from (track.fragment for track in self._tracks)
 
-    def _end_shot(self, last: bool) -> Iterator[Event]:
+    def _end_shot(self) -> Iterator[Event]:
         unsearched = self._searched and self._recent[-1][0].number > self._searched[0]
         if unsearched and (self._every_face or not self._recent[-1][1]):
             yield from self._search(_SURE)
-        for track in self._tracks:
-            if not last:
-                track.fragment.describe()
-            yield track.fragment
-        self._tracks, self._searched = [], None
-        self._lost.clear()
+        self._searched = None
         self._recent.clear()
 
-    def _follow(self, frame: Frame) -> Iterator[Event]:
+    def _follow(self, frame: Frame, cut: bool) -> Iterator[Event]:
         held = self._recent[-1][1]
         doubtful = []
         for track in self._tracks:
-            if not track.missed and not _past(frame, track.confirmed.number, track.confirmed.time, _CONFIRM):
-                look = _face_look(frame, track.face)
-                if look @ track.anchor > _UNCHANGED:
-                    track.look = look
-                    yield self._sight(track.fragment, frame, track.face, held)
-                    continue
-            doubtful.append(track)
-        if not doubtful:
-            return
+            due = cut or track.missed or _past(frame, track.confirmed.number, track.confirmed.time, _CONFIRM)
+            if not due and unchanged(look := face_look(frame, track.face), track.anchor):
+                track.look = look
+                yield self._sight(track.fragment, frame, track.face, held)
+            else:
+                doubtful.append(track)
         strangers = []
-        for track, face in zip(
-            doubtful, self._detector.confirm(frame, [t.face for t in doubtful]), strict=True
-        ):
-            face = self._settle(frame, track.face, face, thorough=len(track.missed) % 3 == 0)
+        found = self._detector.confirm(frame, [track.face for track in doubtful])
+        for track, face in zip(doubtful, found, strict=True):
+            face = self._settle(frame, track.face, face, thorough=not cut and len(track.missed) % 3 == 0)
             if face is None or _taken(face, held):
                 track.missed.append(frame)
-                if _past(frame, track.missed[0].number, track.missed[0].time, _GAP):
+                if cut or _past(frame, track.missed[0].number, track.missed[0].time, _GAP):
                     yield self._lose(track)
-            elif (look := _face_look(frame, face)) @ track.look < _SAME_FACE:
-                strangers.append(face)
-                yield self._lose(track)
-            else:
+            elif _continues((track.confirmed, track.face), None if cut else track.look, (frame, face)):
                 yield from _bridge(track, face)
-                track.face, track.confirmed, track.anchor, track.look, track.missed = (
-                    face,
-                    frame,
-                    look,
-                    look,
-                    [],
-                )
+                track.face, track.confirmed, track.missed = face, frame, []
+                track.anchor = track.look = face_look(frame, face)
                 track.fragment.consider(frame, face)
                 yield self._sight(track.fragment, frame, face, held)
+            else:
+                strangers.append(face)
+                yield self._lose(track)
+        if cut:
+            self._lost.clear()
         for face in strangers:
-            if not _taken(face, held):
+            if face.score >= _SURE and not _taken(face, held):
                 yield from self._start(face)
 
     def _settle(self, frame: Frame, before: Face, face: Face | None, thorough: bool) -> Face | None:
@@ -180,7 +162,8 @@ class Tracker:
         frame, held = self._recent[-1]
         for track in [track for track in self._tracks if track.missed and track.face.distance(face) < 1]:
             yield self._lose(track)
-        path = [(frame, held, face), *self._trace_back(face)][::-1]
+        look = face_look(frame, face)
+        path = [(frame, held, face), *self._trace_back(face, look)][::-1]
         first, _, entry = path[0]
         fragment = Fragment(first.number, entry.x)
         earlier = [lost for lost in self._lost if lost[0].last < first.number and lost[1].distance(entry) < 1]
@@ -189,20 +172,20 @@ class Tracker:
             fragment.follows = latest[0]
         fragment.consider(frame, face)
         self.fragments.append(fragment)
-        look = _face_look(frame, face)
         self._tracks.append(_Track(fragment, face, frame, look, look))
         for past_frame, past_held, past_face in path:
             yield self._sight(fragment, past_frame, past_face, past_held)
 
-    def _trace_back(self, face: Face) -> Iterator[tuple[Frame, list[Face], Face]]:
-        *before, (frame, _) = self._recent
-        anchor = look = _face_look(frame, face) if before else np.empty(0, np.float32)
+    def _trace_back(self, face: Face, anchor: Floats) -> Iterator[tuple[Frame, list[Face], Face]]:
+        *before, (confirmed, _) = self._recent
+        look = anchor
         for frame, held in reversed(before):
-            if (past_look := _face_look(frame, face)) @ anchor <= _UNCHANGED:
+            if not unchanged(past_look := face_look(frame, face), anchor):
                 found = self._settle(frame, face, self._detector.confirm(frame, [face])[0], thorough=True)
-                if found is None or (past_look := _face_look(frame, found)) @ look < _SAME_FACE:
+                if found is None or not _continues((confirmed, face), look, (frame, found)):
                     return
-                face, anchor = found, past_look
+                face, confirmed = found, frame
+                anchor = past_look = face_look(frame, face)
             if _taken(face, held):
                 return
             look = past_look
@@ -255,17 +238,9 @@ def _past(frame: Frame, number: int, time: float, interval: tuple[int, float]) -
     return frame.number - number >= interval[0] or frame.time - time >= interval[1]
 
 
-def _same_shot(scene: Floats, before: Floats | None) -> bool:
-    return before is None or not (scene.any() or before.any()) or bool(scene @ before > _SAME_SHOT)
-
-
-def _face_look(frame: Frame, face: Face) -> Floats:
-    return _look(frame, Affine.square(face.x, face.y, face.side, 24), 24, 24)
-
-
-def _look(frame: Frame, to_frame: Affine, width: int, height: int) -> Floats:
-    """A picture as a vector of unit length and no mean, so that a dot product is a correlation."""
-    look = frame.grey(to_frame, width, height, sharp=True).ravel().astype(np.float32)
-    look -= look.sum() / look.size
-    look *= 1 / (math.sqrt(look @ look) + 1e-6)
-    return look
+def _continues(before: tuple[Frame, Face], look: Floats | None, after: tuple[Frame, Face]) -> bool:
+    """Whether a face found at a track's place is the same person. Across a cut there is no look to go by."""
+    match = 0.0 if look is None else best_match(look, *after)
+    if min(before[1].side, after[1].side) < RECOGNISABLE:
+        return match > ALIKE
+    return match > SURELY_ALIKE or same_person(before, after)

@@ -39,6 +39,6 @@ def _inspect(path: str) -> tuple[float, list[float]]:
             if packet.is_discard or packet.is_corrupt:
                 raise Rejected("unsupported", "it was trimmed by stream copy, or is damaged")
             if packet.size:
-                stamps.append(float((packet.pts or packet.dts or 0) * packet.time_base))
+                stamps.append(float((len(stamps) if packet.pts is None else packet.pts) * packet.time_base))
     stamps.sort()
     return pixel_aspect, [stamp - stamps[0] for stamp in stamps]

@@ -96,9 +96,13 @@ def _decode(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Vi
 
 
 def _check_whole(container: InputContainer, last_packets: list[Any], count: int) -> None:
-    """A file cut between two packets ends without an error, but earlier than its header says."""
+    """A cut file may end without an error: on half a packet, or earlier than its header says."""
     ends = [float((p.pts + (p.duration or 0)) * p.time_base) for p in last_packets if p.pts is not None]
-    if ends and container.duration and container.format.name.startswith(_STATES_DURATION):
+    if not container.format.name.startswith(_STATES_DURATION):
+        return
+    if any(packet.is_corrupt for packet in last_packets):
+        raise Rejected("truncated", f"its last packet is cut short, after {count} frames")
+    if ends and container.duration:
         stated = container.duration / av.time_base
         if max(ends) < stated - min(0.3 + 0.05 * stated, 5):
             raise Rejected(

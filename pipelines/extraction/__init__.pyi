@@ -1,1 +1,0 @@
-from .samples import extract_samples as extract_samples
