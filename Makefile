@@ -26,4 +26,4 @@ lint: install
 
 # Keeps the versions already listed; delete a line to move that package on.
 constraints:
-	$(BIN)/uv pip compile --quiet --python-version 3.11 --extra dev --no-header --no-annotate --output-file constraints.txt setup.cfg
+	$(BIN)/uv pip compile --quiet --python-version 3.11 --extra dev --extra gcp --no-header --no-annotate --output-file constraints.txt setup.cfg

@@ -1,19 +1,21 @@
 """The stock script: decord, MTCNN on each frame, dlib's 68 points and dlib's face chip.
 
-`python -m benchmarks.stock OUTPUT FILE... [--tuned] [--every-face]` saves JPEG crops and landmarks.
+`python -m benchmarks.stock OUTPUT FILE... [--tuned] [--every-face]` saves JPEG crops and landmarks, and
+prints the frames read and the CPU seconds spent after loading.
 """
 
 import argparse
+import itertools
+import time
 from pathlib import Path
 
 import cv2
+import decord
 import dlib
 import numpy as np
 import torch
 from facenet_pytorch import MTCNN
 from PIL import Image
-
-import decord  # isort: skip  (Loaded before torch, it crashes at exit.)
 
 from pipelines.faces.weights import packaged_file
 
@@ -27,14 +29,16 @@ class Stock:
         torch.set_num_threads(1)
         cv2.setNumThreads(1)
         self.tuned, self.every_face = tuned, every_face
+        self.frames = 0
         self.mtcnn = MTCNN()
         model = packaged_file("face_recognition_models", "models/shape_predictor_68_face_landmarks.dat")
         self.predictor = dlib.shape_predictor(str(model))
 
-    def faces(self, path):
+    def faces(self, path, limit=None):
         """Each face's frame number, landmarks and chip. The largest of a frame comes first."""
         boxes = []
-        for number, frame in enumerate(_frames(str(path))):
+        for number, frame in enumerate(itertools.islice(_frames(str(path)), limit)):
+            self.frames += 1
             if not self.tuned:
                 boxes = self._detect(frame)
             elif number % 4 == 0:
@@ -71,17 +75,20 @@ def main():
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--tuned", action="store_true")
     parser.add_argument("--every-face", action="store_true")
+    parser.add_argument("--limit", type=int, help="of frames a file")
     options = parser.parse_args()
     stock = Stock(options.tuned, options.every_face)
     options.output.mkdir(parents=True, exist_ok=True)
+    start = time.process_time()
     for file in options.files:
         numbers, landmarks = [], []
         with (options.output / f"{file.name}.mjpeg").open("wb") as crops:
-            for number, points, chip in stock.faces(file):
+            for number, points, chip in stock.faces(file, options.limit):
                 crops.write(cv2.imencode(".jpg", chip[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 90])[1])
                 numbers.append(number)
                 landmarks.append(points)
         np.savez(options.output / f"{file.name}.npz", numbers=numbers, landmarks=landmarks)
+    print(stock.frames, time.process_time() - start)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,14 @@ class _Parts:
                 self.done.update(work for work, _ in read_receipt(self._receipt_url()))
         self._begin()
 
+    def _begin(self) -> None:
+        self._scratch.seek(0)
+        self._scratch.truncate()
+        self._file = f"{FOLDER}/{uuid.uuid4().hex}.part"
+        self._results: dict[str, Result] = {}
+        self._pieces: list[Stored] = []
+        self._due = time.monotonic() + _PART_SECONDS[not storage.is_local(self._order.output)]
+
     def add(self, piece: Piece, data: bytes) -> None:
         self._pieces.append(Stored(piece, self._file, self._scratch.tell(), len(data)))
         self._scratch.write(data)
@@ -61,14 +69,6 @@ class _Parts:
         storage.write(self._receipt_url(), dumps(self._results))
         self._receipts += 1
         self._begin()
-
-    def _begin(self) -> None:
-        self._scratch.seek(0)
-        self._scratch.truncate()
-        self._file = f"{FOLDER}/{uuid.uuid4().hex}.part"
-        self._results: dict[str, Result] = {}
-        self._pieces: list[Stored] = []
-        self._due = time.monotonic() + _PART_SECONDS[not storage.is_local(self._order.output)]
 
     def _receipt_url(self) -> str:
         return work_url(self._order.output, f"{self._order.name}-{self._receipts}.receipt")

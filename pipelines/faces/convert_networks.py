@@ -40,7 +40,7 @@ class _Graph:
     def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
         self.nodes.append(onnx.helper.make_node(operator, names, [f"value{len(self.nodes)}"], **attributes))
-        return self.nodes[-1].output[0]
+        return str(self.nodes[-1].output[0])
 
     def save(self, path: Path, output: str) -> None:
         value = onnx.helper.make_tensor_value_info

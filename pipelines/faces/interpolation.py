@@ -13,7 +13,7 @@ def tim_weights(count: int, wanted: int) -> NDArray[np.float64]:
     order = np.arange(1, count)
 
     def curve(times: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.sin(np.pi * order * times[:, None] + np.pi * (count - order) / (2 * count))
+        return np.asarray(np.sin(np.pi * order * times[:, None] + np.pi * (count - order) / (2 * count)))
 
     known, asked = np.linspace(1 / count, 1, count), np.linspace(1 / count, 1, wanted)
     weights: NDArray[np.float64] = (1 + 2 * curve(asked) @ curve(known).T) / count

@@ -34,7 +34,7 @@ def _inspect(path: str) -> tuple[float, list[float]]:
         if pixel_aspect != 1 and next(container.decode(stream)).rotation:
             raise Rejected("unsupported", "it is rotated and has non-square pixels")
     with open_video(path) as (container, stream):
-        stamps = []
+        stamps: list[float] = []
         for packet in container.demux(stream):
             if packet.is_discard or packet.is_corrupt:
                 raise Rejected("unsupported", "it was trimmed by stream copy, or is damaged")

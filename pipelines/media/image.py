@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from pipelines import limits
 from pipelines.rejection import Rejected
@@ -21,7 +21,7 @@ def read_image(path: str) -> Pixels:
             return _pixels(image)
     except Image.DecompressionBombError as error:
         raise Rejected("too_large", f"the limit is {limits.IMAGE_PIXELS:,} pixels") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise Rejected("unreadable", "it is not an image in a known format") from error
     except (OSError, ValueError, SyntaxError) as error:
         raise Rejected(
@@ -31,7 +31,7 @@ def read_image(path: str) -> Pixels:
 
 def _pixels(image: Image.Image) -> Pixels:
     if image.mode.startswith("I"):
-        return np.rint(np.asarray(image) / 257).clip(0, 255).astype(np.uint8)
+        return np.asarray(np.rint(np.asarray(image) / 257).clip(0, 255), np.uint8)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))

@@ -74,7 +74,7 @@ def _decode(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Vi
     last_packets: dict[int, Any] = {}
     try:
         for packet in container.demux():
-            index = packet.stream.index
+            index = packet.stream_index
             if packet.size:
                 last_packets[index] = packet
             if index != stream.index:

@@ -1,0 +1,56 @@
+"""Timing whole commands, and the real clips that they are timed on."""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("FACESHARDS_TEST_DATA", ROOT.parent / "shared" / "data"))
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    """Of the command and all its child processes."""
+    printed: str
+
+
+def timed(module, *arguments, python=sys.executable):
+    def cpu():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    start, used = time.perf_counter(), cpu()
+    done = subprocess.run(
+        [python, "-m", module, *map(str, arguments)], cwd=ROOT, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(f"{module} failed:\n{done.stderr[-3000:]}")
+    return Cost(time.perf_counter() - start, cpu() - used, done.stdout)
+
+
+def build(source, output, *options):
+    """A first build: the output is emptied beforehand."""
+    shutil.rmtree(output, ignore_errors=True)
+    return timed("pipelines.run", "--source", source, "--output", output, *options)
+
+
+def real_videos(*patterns):
+    paths = sorted(path for pattern in patterns for path in (DATA / "video").glob(pattern))
+    if not paths:
+        raise SystemExit("This benchmark needs real clips: set FACESHARDS_TEST_DATA.")
+    return paths
+
+
+def repeated(paths, times, folder):
+    """A folder of links. A build decodes each link for itself, as it would a different clip."""
+    folder.mkdir(parents=True)
+    for number in range(times):
+        for path in paths:
+            (folder / f"{number}-{path.name}").symlink_to(path)
+    return folder
