@@ -1,4 +1,4 @@
-"""`python -m benchmarks [NAME...]` prints the table in Markdown. Run it on a machine with nothing else to do."""
+"""`python -m benchmarks [NAME...]` prints the table in Markdown. Run it on an idle machine."""
 
 import argparse
 import importlib

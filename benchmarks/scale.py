@@ -1,6 +1,7 @@
 """Rebuilds, many sources and long recordings."""
 
 import itertools
+import re
 import sys
 import time
 
@@ -62,7 +63,8 @@ def _watched(source, output, *options):
         try:
             for process in (driver, *driver.children()):
                 with open(f"/proc/{process.pid}/status") as status:
-                    peaks |= {process.pid: int(line.split()[1]) / 1024 for line in status if "VmHWM" in line}
+                    if peak := re.search(r"VmHWM:\s*(\d+)", status.read()):
+                        peaks[process.pid] = int(peak[1]) / 1024
         except (psutil.Error, OSError):
             pass
         time.sleep(0.1)

@@ -27,7 +27,9 @@ def run_pipeline(
             runner = _runner(name, options, min(workers * _THREADS_A_WORKER, len(orders)))
             pipeline = beam.Pipeline(runner, options)
             pipeline | "Orders" >> beam.Create(orders) | name >> beam.Map(work)
-            state = pipeline.run().wait_until_finish()
+            result = pipeline.run()
+            with getattr(result, "client", nullcontext()):  # The Dask runner never closes its client.
+                state = result.wait_until_finish()
     except Exception as error:
         cause = _users_error(error)
         if cause is None and local:

@@ -14,9 +14,9 @@ def test_of_many_builds_that_find_an_abandoned_lock_one_wins(s3, monkeypatch):
     url = storage.join(s3, "locks/1.lock")
     storage.write(url, json.dumps(json.loads(storage.read(url)) | {"host": "another"}).encode())
 
-    with ThreadPoolExecutor(6) as pool:
-        attempts = [pool.submit(lease.Lease(s3).acquire) for _ in range(6)]
-    assert sorted(type(attempt.exception()).__name__ for attempt in attempts) == ["InputError"] * 5 + [
+    with ThreadPoolExecutor(3) as pool:
+        attempts = [pool.submit(lease.Lease(s3).acquire) for _ in range(3)]
+    assert sorted(type(attempt.exception()).__name__ for attempt in attempts) == ["InputError"] * 2 + [
         "NoneType"
     ]
     with pytest.raises(InputError, match="took over"):

@@ -89,8 +89,9 @@ def test_a_fault_loses_nothing(fault, seed, corpus, cluster, on_dask, s3, s3_ser
         stdout=subprocess.DEVNULL,
     )
     # The moment is counted in files written, so that it falls within the build on any machine.
-    moment, seen = chance.randrange(20, 75), set()
-    while len(seen) < moment and driver.poll() is None:
+    # At the latest it comes with the new index, just before the commit.
+    moment, seen = chance.randrange(20, 100 if flags else 75), set()
+    while len(seen) < moment and sum("index-" in path for path in seen) < 2 and driver.poll() is None:
         seen |= {entry.path for entry in storage.list_files(s3) if not entry.path.endswith(".tick")}
         time.sleep(0.02)
     assert driver.poll() is None
