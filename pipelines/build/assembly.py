@@ -51,7 +51,10 @@ def assemble(plan: Plan, results: Mapping[str, Result]) -> tuple[list[Example], 
 
 def _examples(row: Planned, result: Result, plan: Plan) -> Iterator[Example]:
     source, settings = row.source, plan.settings
-    areas = {stored.piece.track: stored.piece.area for stored in result.pieces}
+    windows: dict[int, list[Stored]] = {}
+    for stored in result.pieces:
+        windows.setdefault(stored.piece.track, []).append(stored)
+    areas = {track: own[0].piece.area for track, own in windows.items()}
     for tracks in choose_examples(areas, settings, source.track, source.track_b):
         name = naming.example_name(source, settings, tracks)
         if plan.exclusions.covers(name, source.name, tracks):
@@ -74,8 +77,7 @@ def _examples(row: Planned, result: Result, plan: Plan) -> Iterator[Example]:
                 stored,
             )
             for place, track in enumerate(tracks)
-            for stored in result.pieces
-            if stored.piece.track == track
+            for stored in windows[track]
         ]
         yield Example(name, row, samples)
 

@@ -21,6 +21,7 @@ from schemas.errors import InputError
 
 _FOLDER = "locks"
 _NAME = re.compile(r"(\d+)\.lock")
+_TRIES = 10
 _RENEW_SECONDS = 3
 _ABANDONED_SECONDS = 15
 
@@ -33,13 +34,21 @@ class Lease:
         self._number = 0
 
     def acquire(self) -> None:
-        while not self._is_mine():
+        for _ in range(_TRIES):
             top = max(self._numbers(), default=0)
-            with suppress(FileNotFoundError, FileExistsError):
+            try:
                 if top:
                     self._wait_until_abandoned(top)
-                self._number = top + 1
+            except FileNotFoundError:  # It was released meanwhile.
+                continue
+            self._number = top + 1
+            with suppress(FileExistsError):
                 storage.create(self._url(self._number), self._content())
+            if self._is_mine():
+                return
+        raise InputError(
+            f"Can't take a lock under {storage.join(self._output, _FOLDER)}. Give another --output."
+        )
 
     def check(self) -> None:
         if not self._is_mine():

@@ -25,22 +25,19 @@ class Ledger:
         self._output = output
         self._receipts: set[str] = set()
         self._examples = {(row["work"], row["example"]) for row in earlier.index if row["role"]}
-        self.results = dict(_stored_results(earlier, whole_shards))
-        self.read_receipts()
-        self.results = {
-            work: result for work, result in self.results.items() if result.reason not in _MAY_PASS
-        }
+        known = (*_stored_results(earlier, whole_shards), *self._new_results())
+        self.results = {work: result for work, result in known if result.reason not in _MAY_PASS}
 
     def read_receipts(self) -> None:
+        self.results.update(self._new_results())
+
+    def _new_results(self) -> Iterator[tuple[str, Result]]:
         sizes = {entry.path: entry.size for entry in storage.list_files(storage.join(self._output, FOLDER))}
         for name in [name for name in sizes if name.endswith(".receipt") and name not in self._receipts]:
             self._receipts.add(name)
             for work, result in read_receipt(work_url(self._output, name)):
-                whole = all(
-                    p.offset + p.size <= sizes.get(p.file.partition("/")[2], 0) for p in result.pieces
-                )
-                if whole and not (result.reason in _MAY_PASS and work in self.results):
-                    self.results[work] = result
+                if all(p.offset + p.size <= sizes.get(p.file.partition("/")[2], 0) for p in result.pieces):
+                    yield work, result
 
     def missing(self, plan: Plan) -> list[Task]:
         tasks: dict[tuple[str, bool], Task] = {}

@@ -1,6 +1,7 @@
 """One range of a source: which frames are in it, and what was seen in them."""
 
 import bisect
+import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -31,6 +32,7 @@ class Excerpt:
         self._cropped = cropped
         self._spool = spool
         self._span = span
+        self.start = (span.start or 0) - _INSTANT
         self.first, self._apex, self._last = _positions(media, span)
         self._numbers = range(0)
         self._times = 0.0, 0.0
@@ -41,9 +43,6 @@ class Excerpt:
         self._windows: dict[Fragment, list[Window]] = defaultdict(list)
         self._area: dict[Fragment, float] = defaultdict(float)
         self._seen: Counter[Fragment] = Counter()
-
-    def has_begun(self, frame: Frame) -> bool:
-        return frame.number >= self.first and frame.time > (self._span.start or 0) - _INSTANT
 
     def has_ended(self, frame: Frame) -> bool:
         end = self._span.end
@@ -134,6 +133,25 @@ class Excerpt:
                 area=float(area),
             )
             yield piece, window.members(self._spool)
+
+
+class Schedule:
+    """Tells which ranges begin with a frame, at a cost that doesn't grow with their number."""
+
+    def __init__(self, excerpts: dict[int, Excerpt]) -> None:
+        self._by_frame = sorted(
+            ((one.first, one.start, place) for place, one in excerpts.items()), reverse=True
+        )
+        self._by_time: list[tuple[float, int]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._by_frame or self._by_time)
+
+    def begun(self, frame: Frame) -> Iterator[int]:
+        while self._by_frame and self._by_frame[-1][0] <= frame.number:
+            heapq.heappush(self._by_time, self._by_frame.pop()[1:])
+        while self._by_time and self._by_time[0][0] < frame.time:
+            yield heapq.heappop(self._by_time)[1]
 
 
 def _positions(media: Media, span: Span) -> tuple[int, int | None, float]:

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 
-from pipelines.extraction.excerpt import Excerpt, Extracted
+from pipelines.extraction.excerpt import Excerpt, Extracted, Schedule
 from pipelines.faces.face import Detector
 from pipelines.faces.identity import Fragment, number_people
 from pipelines.faces.mtcnn import Mtcnn
@@ -32,15 +32,14 @@ class _Watch:
         self._tracker = (
             WholeFrame() if cropped else Tracker(_DETECTORS[settings.detector](), settings.faces != "main")
         )
-        self._coming = set(excerpts.values())
+        self._coming = Schedule(excerpts)
         self._current: dict[Excerpt, int] = {}
         """With the last frame in each."""
         self._frames = 0
 
     def step(self, frame: Frame) -> None:
-        for excerpt in [excerpt for excerpt in self._coming if excerpt.has_begun(frame)]:
-            self._coming.remove(excerpt)
-            self._current[excerpt] = frame.number
+        for place in self._coming.begun(frame):
+            self._current[self.excerpts[place]] = frame.number
         for excerpt, last in list(self._current.items()):
             if not excerpt.has_ended(frame):
                 excerpt.count(frame)
@@ -105,12 +104,13 @@ def _together(
 
 
 def _each_alone(
-    frames: Iterable[Frame], coming: dict[int, Excerpt], settings: Settings, cropped: bool
+    frames: Iterable[Frame], excerpts: dict[int, Excerpt], settings: Settings, cropped: bool
 ) -> Iterator[Outcome]:
     watches: dict[int, _Watch] = {}
+    coming = Schedule(excerpts)
     for frame in frames:
-        for place in [place for place, excerpt in coming.items() if excerpt.has_begun(frame)]:
-            watches[place] = _Watch({place: coming.pop(place)}, settings, cropped)
+        for place in coming.begun(frame):
+            watches[place] = _Watch({place: excerpts.pop(place)}, settings, cropped)
         for place, watch in list(watches.items()):
             excerpt = watch.excerpts[place]
             try:
@@ -126,7 +126,7 @@ def _each_alone(
             return
     for watch in watches.values():
         yield from watch.outcomes()
-    yield from ((place, Rejected("bad_range", "it starts after the last frame")) for place in coming)
+    yield from ((place, Rejected("bad_range", "it starts after the last frame")) for place in excerpts)
 
 
 def _counted(frames: Iterable[Frame], on_frame: Callable[[], None]) -> Iterator[Frame]:

@@ -1,5 +1,6 @@
 """The classroom paper's localiser: face-shaped regions of skin colour."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -36,11 +37,11 @@ class SkinDetector:
         colours = np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb), np.uint8)
         likelihood = self._likelihood[colours[..., 2], colours[..., 1]]
         faces: list[Face] = []
-        for threshold in _THRESHOLDS:
-            for x, y, across, down in _face_shapes((likelihood > threshold).view(np.uint8)):
-                face = Face.in_box(left + x * step, top + y * step, across * step, down * step, 1.0)
-                if smallest <= face.side < 1.5 * largest and all(face.overlap(f) < 0.5 for f in faces):
-                    faces.append(face)
+        masks = ((likelihood > threshold).view(np.uint8) for threshold in _THRESHOLDS)
+        for _, x, y, across, down in sorted(shape for mask in masks for shape in _face_shapes(mask)):
+            face = Face.in_box(left + x * step, top + y * step, across * step, down * step, 1.0)
+            if smallest <= face.side < 1.5 * largest and all(face.overlap(other) < 0.5 for other in faces):
+                faces.append(face)
         return faces
 
     def confirm(self, frame: Frame, faces: Sequence[Face]) -> list[Face | None]:
@@ -51,10 +52,12 @@ class SkinDetector:
         return min((other for other in found if face.distance(other) < 0.5), key=face.distance, default=None)
 
 
-def _face_shapes(skin: Pixels) -> Iterator[tuple[float, float, float, float]]:
-    """The centre and the size of each region that is upright, oval and well filled."""
+def _face_shapes(skin: Pixels) -> Iterator[tuple[float, float, float, float, float]]:
+    """For each upright, well filled region: how unlike a large oval it is, its centre and its size."""
     cleaned = cv2.morphologyEx(cv2.morphologyEx(skin, cv2.MORPH_CLOSE, _KERNEL), cv2.MORPH_OPEN, _KERNEL)
     for left, top, across, down, area in cv2.connectedComponentsWithStats(cleaned)[2][1:].tolist():
-        if 0.8 <= down / across <= 2.2 and area >= 0.45 * across * down:
+        fill, backdrop = area / (across * down), across == skin.shape[1] or down == skin.shape[0]
+        if not backdrop and 0.8 <= down / across <= 2.2 and fill >= 0.45:
+            unlike = abs(fill - math.pi / 4) + abs(math.log(down / across / 1.5)) - math.log(area) / 5
             tall = min(down, 1.35 * across)  # What lies lower is the neck.
-            yield left + across / 2, top + tall / 2, across, tall
+            yield unlike, left + across / 2, top + tall / 2, across, tall
