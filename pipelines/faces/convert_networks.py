@@ -87,7 +87,10 @@ def _save_stage(stage: torch.nn.Module, path: Path) -> None:
         elif isinstance(layer, torch.nn.Conv2d):
             value = graph.add("Conv", value, *weights)
         elif isinstance(layer, torch.nn.PReLU):
-            value = graph.add("PRelu", value, weights[0] if flat else weights[0].reshape(-1, 1, 1))
+            # ONNX Runtime's own PRelu branches on each value, and takes longer than the convolutions.
+            slope = weights[0] if flat else weights[0].reshape(-1, 1, 1)
+            rise = graph.add("Mul", graph.add("Relu", value), 1 - slope)
+            value = graph.add("Add", graph.add("Mul", value, slope), rise)
         elif isinstance(layer, torch.nn.MaxPool2d):
             value = graph.add(
                 "MaxPool", value, kernel_shape=[layer.kernel_size] * 2, strides=[2, 2], ceil_mode=1

@@ -16,7 +16,7 @@ from schemas.geometry import Floats
 ALIKE, SURELY_ALIKE = 0.55, 0.78
 """Matches above which a face is probably, and is surely, the one in the frame before."""
 
-_UNCHANGED = 0.92
+_UNCHANGED = 0.89
 _SAME_SHOT = 0.75
 _FACE, _SLACK = 24, 4
 _SCENE = 64, 48
@@ -51,7 +51,6 @@ def best_match(look: Floats, frame: Frame, face: Face) -> float:
 
 
 def _normalised(picture: Any) -> Floats:
-    look: Floats = picture.ravel().astype(np.float32)
-    look -= look.sum() / look.size
+    look: Floats = np.subtract(picture.ravel(), cv2.mean(picture)[0], dtype=np.float32)
     look *= 1 / (math.sqrt(look @ look) + 1e-6)
     return look

@@ -36,6 +36,8 @@ class Affine(NamedTuple):
         return cls(cos, -sin, x - (cos - sin) * middle, sin, cos, y - (sin + cos) * middle)
 
     def then(self, other: "Affine") -> "Affine":
+        if other == IDENTITY:
+            return self
         a, b, c, d, e, f = self
         p, q, r, s, t, u = other
         return Affine(
