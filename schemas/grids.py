@@ -167,7 +167,7 @@ def _sheets(url: str, data: bytes) -> Iterator[tuple[str, Iterable[Iterable[obje
 
 def _text(cell: object) -> str:
     if isinstance(cell, str):
-        return unguarded((cell if cell.isascii() else _INVISIBLE.sub("", cell)).strip())
+        return unguarded((cell if cell.isascii() else _INVISIBLE.sub("", cell)).rstrip("\0").strip())
     if cell is None or cell != cell:  # NaN is how pandas writes an empty cell.
         return ""
     if isinstance(cell, float) and cell.is_integer():

@@ -123,12 +123,10 @@ def _list_tree(tree: Tree, layout: str | None, pattern: str | None) -> Listing:
     ]
     unused = {path for path in others if is_image(path) or is_video(path)}
     notes += [*listing.notes, *passed_over(unused, f"media files that the {name} layout doesn't use")]
-    notes += passed_over(
-        (path for path in others if path not in unused), "files that are no videos or images"
-    )
-    tables = [path for path in others if is_table(path) and "/" not in path and not path.endswith(".txt")]
-    if name == "folder" and not pattern and tables:
-        notes.append(
-            f"To take labels from {tables[0]}, give that file as the source, in place of its folder."
-        )
+    # A layout's tables are its label files, which it has read.
+    strays = [path for path in others if path not in unused and (name == "folder" or not is_table(path))]
+    notes += passed_over(strays, "files that are no videos or images")
+    tables = [path for path in strays if is_table(path) and "/" not in path and not path.endswith(".txt")]
+    if tables and not pattern:
+        notes.append(f"To take labels from {tables[0]}, give that file as the source, not its folder.")
     return replace(listing, notes=tuple(notes))

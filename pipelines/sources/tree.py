@@ -58,7 +58,7 @@ def passed_over(paths: Iterable[str], what: str) -> tuple[str, ...]:
     """A note for the user, if there is anything to say."""
     paths = sorted(paths)
     shown = ", ".join(paths[:3]) + (", ..." if len(paths) > 3 else "")
-    return (f"Passed over {len(paths):,} {what}: {shown}",) if paths else ()
+    return (f"Passed over {what} ({len(paths):,}): {shown}",) if paths else ()
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ _COLUMNS = {
 }
 _CODES = {
     **{word: code for code, emotion in enumerate(EMOTIONS) for word in (emotion, emotion[:3])},
-    **dict.fromkeys(("", "-", "?"), UNSEEN),
+    **dict.fromkeys(("", "-", "–", "—", "?"), UNSEEN),
 }
 _WORD = re.compile(r"[^\s,;|/>→、\[\]()'\"]+")
 

@@ -44,7 +44,7 @@ class Film:
                 first = frame.time if first is None else first
                 shown, picture = frame.time - first, self._drawn(frame, faces)
                 self._encode(picture, self._elapsed + shown)
-        if source.media.kind in ("image", "pixels"):
+        if first is not None and source.media.kind in ("image", "pixels"):
             for shown in np.arange(_FRAME_SECONDS, _IMAGE_SECONDS, _FRAME_SECONDS).tolist():
                 self._encode(picture, self._elapsed + shown)
         self._elapsed += shown + _FRAME_SECONDS

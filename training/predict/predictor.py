@@ -121,7 +121,7 @@ class Predictor:
                     if self._fill(timeline, source, samples):
                         answered = True
                         if film:
-                            film.add(source, timeline)
+                            self._draw(film, source, timeline)
                         yield from timeline
         if not answered:
             raise InputError("None of the inputs could be read, so nothing was predicted.")
@@ -135,6 +135,12 @@ class Predictor:
             self._fail(Failure(source.name, rejection.reason, rejection.detail))
             return rejection.reason in _NOBODY
         return True
+
+    def _draw(self, film: Film, source: Source, timeline: Timeline) -> None:
+        try:
+            film.add(source, timeline)
+        except Rejected as rejection:  # The file has changed since its faces were read.
+            self._fail(Failure(source.name, rejection.reason, f"while drawing it: {rejection.detail}"))
 
     def _list(self, given: str) -> Iterator[Source]:
         """Each source, named by its path as the user would write it."""

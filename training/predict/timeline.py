@@ -41,7 +41,8 @@ class Places:
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
-        return cls(sample.track, sample.frame_numbers, sample.timestamps, sample.boxes)
+        # A sample counts from the first pixel's centre. Users count from its corner.
+        return cls(sample.track, sample.frame_numbers, sample.timestamps, sample.boxes + 0.5)
 
 
 def named(classes: Sequence[str], probabilities: Sequence[float]) -> tuple[str, dict[str, float]]:

@@ -46,7 +46,9 @@ def test_media_are_listed_even_when_empty_and_strays_are_counted(tree):
     listing = list_sources(root, skip=str(root / "out"))
     assert [source.name for source in listing.sources] == ["a.b c.mp4", "表情.avi"]
     notes = " ".join(listing.notes)
-    assert all(part in notes for part in ("3 files that are no videos", "1 hidden", "labels from labels.csv"))
+    assert all(
+        part in notes for part in ("no videos or images (3)", "hidden files (1)", "labels from labels.csv")
+    )
     assert listing.profile is None
 
 
