@@ -177,7 +177,7 @@ def _train_parts(
     for name in names:
         part = divider.part(name)
         scorer = replace(initial, network=copy.deepcopy(initial.network))
-        seen = np.concatenate([part.train, part.validation])
+        seen = np.concatenate([part.train, part.validation]) if recipe.keep_best else part.train
         model = TrainedModel(
             url=folder.weights(name),
             method=method,
@@ -185,7 +185,7 @@ def _train_parts(
             settings=corpus.settings,
             scorer=scorer,
             history=[],
-            seen_media=np.unique(digests(corpus.examples.hashes[part.train])),
+            seen_media=np.unique(digests(corpus.examples.hashes[seen])),
             seen_subjects=np.unique(digests(corpus.examples.subjects[seen])),
         )
         _fit_or_load(bench, model, part)

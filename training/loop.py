@@ -160,7 +160,8 @@ class Loop:
     def _validate(self) -> float:
         bench, examples = self._bench, self._part.validation
         bench.ranks.share_buffers(self._kept)
-        scorer = replace(self._scorer, network=self._kept.eval())
+        grown = replace(self._recipe, size=self._recipe.size_at(len(self._position.history)))
+        scorer = replace(self._scorer, network=self._kept.eval(), recipe=grown)
         batches = scorer.share(bench.corpus, bench.feed, examples, bench.ranks)
         share = list(itertools.takewhile(lambda _: not self._stop.received, batches))
         self._save_if_due()

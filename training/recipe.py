@@ -104,6 +104,8 @@ class Recipe:
             raise InputError("epochs, batch_size and learning_rate must be above 0.")
         if any(size and not 16 <= size <= MAX_SIZE for size in (self.size, self.start_size)):
             raise InputError(f"size and start_size must be from 16 to {MAX_SIZE} pixels.")
+        if self.keep_best and self.start_size:
+            raise InputError("keep_best could keep an epoch of smaller faces. Add --set start_size=0.")
         if self.channels not in (0, 1, 3):
             raise InputError("channels must be 1 for grey or 3 for colour.")
 

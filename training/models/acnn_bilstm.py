@@ -65,15 +65,30 @@ class UnitLinear(nn.Module):
         return torch.baddbmm(self.bias.view(len(self.weight), 1, -1), rows, self.weight)
 
 
+class UnitNorm(nn.Module):
+    """Batch norm for each unit. VGG's features are large and much alike, and would saturate what follows."""
+
+    def __init__(self, units: int, width: int) -> None:
+        super().__init__()
+        self.norm = nn.BatchNorm1d(units * width)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        normalized: Tensor = self.norm(rows.transpose(0, 1).flatten(1))
+        return normalized.view(-1, len(rows), rows.shape[2]).transpose(0, 1)
+
+
 class GatedUnits(nn.Module):
     """For each region, a feature and the one weight that an attention net gives it."""
 
     def __init__(self, units: int, side: int, width: int) -> None:
         super().__init__()
-        self.feature = UnitLinear(units, side * side * _CHANNELS, width)
+        self.feature = nn.Sequential(
+            UnitLinear(units, side * side * _CHANNELS, width), UnitNorm(units, width)
+        )
         self.convolution = UnitLinear(units, _CHANNELS, 128)
         self.gate = nn.Sequential(
-            UnitLinear(units, 128, 64), nn.ReLU(), UnitLinear(units, 64, 1), nn.Sigmoid()
+            *(UnitNorm(units, 128), UnitLinear(units, 128, 64), nn.ReLU()),
+            *(UnitLinear(units, 64, 1), nn.Sigmoid()),
         )
 
     def weigh(self, regions: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from training.data.faces import PROFILE_INPUTS
 from training.method import Method, Network, Task
 from training.recipe import Recipe, debugging
 
-_WIDTH, _GRID = 32, 6
+_WIDTH, _GRID, _PERIODS = 32, 6, 4
 
 
 class NonLocal(nn.Module):
@@ -16,20 +16,15 @@ class NonLocal(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = nn.Linear(_WIDTH, 3 * _WIDTH // 2)
+        self.query, self.key, self.value = (nn.Linear(_WIDTH, _WIDTH // 2, bias=False) for _ in range(3))
         self.output = nn.Linear(_WIDTH // 2, _WIDTH)
 
-    def forward(self, cells: Tensor) -> Tensor:
-        related: Tensor = self.output(
-            functional.scaled_dot_product_attention(*self.embed(cells).chunk(3, -1))
-        )
-        return related
-
-    def received(self, cells: Tensor) -> Tensor:
-        """(B, L): the mean attention that each position gets."""
-        queries, keys, _ = self.embed(cells).chunk(3, -1)
-        weights: Tensor = (queries @ keys.mT / queries.shape[-1] ** 0.5).float().softmax(-1)
-        return weights.mean((1, 2))
+    def forward(self, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """The block's output, and its (B, G, L, L) weights."""
+        queries, keys, values = self.query(cells), self.key(cells), self.value(cells)
+        # At this size torch's fused attention is slower than the products, by far in bf16 on a CPU.
+        weights = ((queries / queries.shape[-1] ** 0.5) @ keys.mT).softmax(-1)
+        return self.output(weights @ values), weights
 
 
 class ClassroomNetwork(Network):
@@ -49,18 +44,18 @@ class ClassroomNetwork(Network):
         )
         self.spatial, self.temporal = NonLocal(), NonLocal()
         self.cnn = nn.Sequential(
-            *(
-                nn.Conv3d(_WIDTH, 64, (5, 3, 3), (3, 2, 2), (2, 1, 1), bias=False),
-                nn.BatchNorm3d(64),
-                nn.ReLU(True),
-            ),
-            *(
-                nn.Conv3d(64, 64, (5, 3, 3), (2, 1, 1), (2, 0, 0), bias=False),
-                nn.BatchNorm3d(64),
-                nn.ReLU(True),
-            ),
+            nn.Conv3d(_WIDTH, 64, (5, 3, 3), (3, 2, 2), (2, 1, 1), bias=False),
+            *(nn.BatchNorm3d(64), nn.ReLU(True), nn.Flatten(3)),
+            nn.Conv2d(
+                64, 64, (5, (_GRID // 2) ** 2), (2, 1), (2, 0), bias=False
+            ),  # over time and the whole face
+            *(nn.BatchNorm2d(64), nn.ReLU(True)),
+            # A mean over all of time would lose the order of slow changes.
+            *(nn.AdaptiveAvgPool2d((_PERIODS, 1)), nn.Flatten()),
         )
-        self.classifier = nn.Sequential(nn.Dropout(task.recipe.dropout), nn.Linear(64, task.classes))
+        self.classifier = nn.Sequential(
+            nn.Dropout(task.recipe.dropout), nn.Linear(64 * _PERIODS, task.classes)
+        )
 
     def cells(self, faces: Tensor) -> Tensor:
         """(B, T, 36, C)."""
@@ -72,16 +67,16 @@ class ClassroomNetwork(Network):
 
     def head(self, inputs: Tensors) -> Tensor:
         cells = self.cells(inputs["faces"])
-        cells = cells + self.spatial(cells) + self.temporal(cells.transpose(1, 2)).transpose(1, 2)
+        cells = cells + self.spatial(cells)[0] + self.temporal(cells.transpose(1, 2))[0].transpose(1, 2)
         volume = cells.unflatten(2, (_GRID, _GRID)).permute(0, 4, 1, 2, 3)
-        logits: Tensor = self.classifier(self.cnn(volume).mean((2, 3, 4)))
+        logits: Tensor = self.classifier(self.cnn(volume))
         return logits
 
     def attention(self, inputs: Tensors) -> Tensors:
         cells = self.cells(inputs["faces"])
         return {
-            "map": self.spatial.received(cells).unflatten(1, (_GRID, _GRID)),
-            "frames": self.temporal.received(cells.transpose(1, 2)),
+            "map": self.spatial(cells)[1].float().mean((1, 2)).unflatten(1, (_GRID, _GRID)),
+            "frames": self.temporal(cells.transpose(1, 2))[1].float().mean((1, 2)),
         }
 
 

@@ -46,7 +46,8 @@ class Transformer(nn.Module):
         if not (depth and heads) or width % heads:
             raise InputError("depth and heads must be 1 or more, and heads must divide width.")
         self.token = nn.Parameter(torch.zeros(1, 1, width))
-        self.positions = nn.Parameter(0.02 * torch.randn(1, INPUTS.length + 1, width))
+        # As large as the normalised frames: the usual 0.02 hides their order for thousands of steps.
+        self.positions = nn.Parameter(torch.randn(1, INPUTS.length + 1, width))
         self.linears = nn.ModuleList(nn.Linear(width, width) for _ in range(depth))
         self.layers = nn.ModuleList(
             nn.MultiheadAttention(width, heads, batch_first=True) for _ in range(depth)

@@ -1,0 +1,71 @@
+"""Shards to augmented, normalised batches. Both sides read and decode every sample on every pass."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from benchmarks.table import Row
+from benchmarks.training_data import dataset_of, on_one_thread
+
+_BATCH_SIZES = {"clip": 4, "micro": 16, "still": 128, "pair": 4, "classroom": 8}
+_SECONDS = 3
+
+
+def measure(work: Path) -> list[Row]:
+    urls = {profile: dataset_of(profile, work) for profile in _BATCH_SIZES}
+    ours, theirs = (on_one_thread(_rates, urls, stock) for stock in (False, True))
+    return [
+        Row(f"Stream, {name}", ours[name], "frames/s", "webdataset, PIL, torchvision", theirs[name], 4, 8)
+        for name in urls
+    ]
+
+
+def _rates(urls: dict[str, str], stock: bool) -> dict[str, float]:
+    return {profile: _rate(_one_pass(profile, url, stock)) for profile, url in urls.items()}
+
+
+def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]]:
+    import numpy as np
+
+    from benchmarks.training_stock import stock_loader
+    from schemas import open_dataset, storage
+    from training import Machine, Recipe
+    from training.allocator import keep_freed_memory
+    from training.data.augment import Preparer
+    from training.data.cache import open_cache
+    from training.data.faces import PROFILE_INPUTS, FaceInputs
+    from training.data.feed import Feed
+    from training.data.order import shuffled_blocks
+    from training.device import Device
+
+    dataset = open_dataset(url)
+    recipe = Recipe(batch_size=_BATCH_SIZES[profile], flip=True, rotate=10, zoom=0.1, shift=0.05, jitter=0.2)
+    recipe = recipe.fitted_to(dataset.settings)
+    # A pair is cut into its 3 s slices, and stills come with their masks, as msfsn takes them.
+    inputs = replace(PROFILE_INPUTS.get(profile, FaceInputs("pair", 6)), masks=profile == "still")
+    if stock:
+        loader = stock_loader(dataset, np.arange(dataset.manifest.counts.examples), inputs, recipe)
+        return lambda: loader
+
+    keep_freed_memory()
+    machine, random = Machine(device="cpu"), np.random.default_rng(0)
+    items = inputs.open(url, recipe, open_cache(machine, Path(storage.absolute(url)).parent)).items
+    feed, preparer = Feed(items, Device(machine)), Preparer(recipe, [0.5], [0.25])
+
+    def batches() -> Iterable[Any]:
+        blocks = shuffled_blocks(items, np.arange(len(items.owners)), recipe.batch_size, (0,))
+        return (preparer.augmented(batch, random, recipe.size) for _, batch in feed.batches(blocks))
+
+    return batches
+
+
+def _rate(one_pass: Callable[[], Iterable[Any]]) -> float:
+    """Frames a CPU-second, in the fastest of the passes that fit in the time."""
+    rates: list[float] = []
+    end = time.process_time() + _SECONDS
+    while (start := time.process_time()) < end or len(rates) < 2:
+        frames = sum(batch["faces"].shape[:2].numel() for batch in one_pass())
+        rates.append(frames / (time.process_time() - start))
+    return max(rates)

@@ -1,0 +1,41 @@
+"""Small synthetic data sets for the streaming and training benchmarks, built by the real pipeline."""
+
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+
+def dataset_of(profile: str, work: Path) -> str:
+    from pipelines import build_dataset, synthetic
+
+    writers: dict[str, Callable[[Path], Path]] = {
+        "clip": partial(synthetic.write_videos, subjects=3),
+        "still": partial(synthetic.write_stills, subjects=3, takes=64, cropped=True),
+        "micro": partial(synthetic.write_micro, subjects=5),
+        "pair": partial(synthetic.write_pairs, couples=2, fps=2),
+        "classroom": partial(synthetic.write_classrooms, rooms=3, takes=4, frames=120),
+    }
+    output = work / "training-data" / profile
+    if not (output / "dataset.json").exists():
+        table = writers[profile](work / "training-sources" / profile)
+        build_dataset(table, output, profile=profile, cropped=profile == "still", quiet=True)
+    return str(output)
+
+
+def on_one_thread(function: Callable[..., _T], *arguments: object) -> _T:
+    """In a new process, so that neither side of a comparison inherits the other's caches or settings."""
+    with ProcessPoolExecutor(1, get_context("spawn"), _use_one_thread) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def _use_one_thread() -> None:
+    import cv2
+    import torch
+
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)

@@ -1,0 +1,184 @@
+"""The baselines: stock webdataset with PIL and torchvision, and a plain fp32 eager loop."""
+
+import io
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+import torch
+import webdataset
+from PIL import Image
+from torch import Tensor, nn
+from torch.nn import functional
+from torchvision.transforms import InterpolationMode, v2
+
+from schemas import Dataset, open_dataset, storage
+from training.data.corpus import Indices
+from training.data.faces import FaceInputs
+from training.method import Task
+from training.protocols import Divider, Part
+from training.recipe import Option, Recipe
+from training.registry import find_method
+
+Batch = dict[str, Tensor]
+
+
+class StockTransform:
+    """A recipe's augmentation, with one draw for all the frames of an item."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        geometry: list[Any] = [v2.RandomHorizontalFlip(0.5 * recipe.flip)]
+        if recipe.rotate:
+            shift, zoom = (recipe.shift, recipe.shift), (1 - recipe.zoom, 1 + recipe.zoom)
+            geometry.append(
+                v2.RandomAffine(recipe.rotate, shift, zoom, interpolation=InterpolationMode.BILINEAR)
+            )
+        self.geometry = v2.Compose(geometry)
+        self.colour = v2.ColorJitter(recipe.jitter, recipe.jitter) if recipe.jitter else v2.Identity()
+        self.normalize = v2.Normalize([0.5], [0.25], inplace=True)
+
+    def __call__(self, faces: list[Image.Image], masks: list[Image.Image]) -> Batch:
+        moved = self.geometry(faces + masks)
+        item = {"faces": self.normalize(_to_tensor(self.colour(moved[: len(faces)])))}
+        return item | {"masks": _to_tensor(moved[len(faces) :])} if masks else item
+
+
+def stock_loader(dataset: Dataset, examples: Indices, inputs: FaceInputs, recipe: Recipe) -> Iterable[Batch]:
+    """Shuffled, augmented batches of these examples. It decodes only the members that it needs."""
+    chosen = dataset.index.filter(
+        pc.is_in(dataset.index["example"], dataset.index["example"].unique().take(examples))
+    )
+    labels = dict(
+        zip(chosen["key"].to_pylist(), map(dataset.classes.index, chosen["label"].to_pylist()), strict=True)
+    )
+    shards = [storage.join(dataset.url, name) for name in chosen["shard"].unique().to_pylist()]
+    transform = StockTransform(recipe)
+
+    def items(samples: Iterable[dict[str, Any]]) -> Iterator[Batch]:
+        for sample in samples:
+            if sample["__key__"] not in labels:
+                continue
+            faces = _frames(sample.get("faces.jpg") or sample["faces.png"])
+            masks = _frames(sample["masks.png"]) if inputs.masks else []
+            for frames in inputs.frames_of_items(len(faces)):
+                item = transform(
+                    [faces[frame] for frame in frames], [masks[frame] for frame in frames if masks]
+                )
+                if inputs.centers:
+                    centers = np.load(io.BytesIO(sample["frames.npy"]))["patch_centers"][frames]
+                    item["centers"] = torch.from_numpy(centers / dataset.settings.size)
+                yield item | {"label": torch.tensor(labels[sample["__key__"]])}
+
+    stream = webdataset.WebDataset(shards, shardshuffle=len(shards)).shuffle(1000).compose(items).shuffle(64)
+    return torch.utils.data.DataLoader(stream, recipe.batch_size)
+
+
+@dataclass(frozen=True, slots=True)
+class PlainRun:
+    network: nn.Module
+    inputs: FaceInputs
+    part: Part
+    seconds: list[float]
+    """Of each epoch."""
+
+
+def plain_run(
+    model: str, url: str, overrides: Mapping[str, Option], build: Callable[[Task], nn.Module] | None = None
+) -> PlainRun:
+    """Train a method's network, or `build`'s, on the first fold by the default recipe."""
+    method, dataset = find_method(model), open_dataset(url)
+    assert isinstance(method.inputs, FaceInputs)
+    recipe = next(iter(method.recipes.values())).updated(overrides).fitted_to(dataset.settings)
+    corpus = method.inputs.open(url, recipe, storage.read)
+    divider = Divider(corpus, recipe)
+    part = divider.part(divider.choose(None)[0])
+    torch.manual_seed(recipe.seed)
+    network = (build or method.network)(Task(len(corpus.classes), recipe))
+    steps = math.ceil(len(corpus.items_of(part.train)) / recipe.batch_size) * recipe.epochs
+    loader = stock_loader(dataset, part.train, method.inputs, recipe)
+    return PlainRun(network, method.inputs, part, _plain_epochs(network, loader, recipe, steps))
+
+
+def _plain_epochs(network: nn.Module, loader: Iterable[Batch], recipe: Recipe, steps: int) -> list[float]:
+    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.AdamW(trained, recipe.learning_rate, weight_decay=recipe.weight_decay)
+    rising = recipe.warmup * steps + 1
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimizer,
+        lambda step: min((step + 1) / rising, (steps - step) / (steps - rising + 1)) if recipe.warmup else 1,
+    )
+    seconds = []
+    for _ in range(recipe.epochs):
+        start = time.perf_counter()
+        for batch in loader:
+            loss = functional.cross_entropy(network(batch), batch["label"])
+            if recipe.l2_norm:
+                loss = loss + recipe.l2_norm * torch.stack([weight.norm() for weight in trained]).norm()
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            schedule.step()
+        seconds.append(time.perf_counter() - start)
+    return seconds
+
+
+class LoopedAttentionBiLstm(nn.Module):
+    """acnn_bilstm as the paper draws it: a module for each patch, and the frozen trunk run at each step."""
+
+    def __init__(self, vgg: nn.Sequential, classes: int) -> None:
+        super().__init__()
+        self.early, self.late = vgg[:21].requires_grad_(False), vgg[21:].requires_grad_(False)
+        self.units = nn.ModuleList(_Unit(6, 64) for _ in range(24))
+        self.whole = _Unit(14, 512)
+        self.lstm = nn.LSTM(24 * 64 + 512, 256, batch_first=True, bidirectional=True)
+        self.classifier = nn.Sequential(
+            nn.Dropout(),
+            nn.Linear(512, 256),
+            nn.ReLU(),
+            nn.Linear(256, 64),
+            nn.ReLU(),
+            nn.Linear(64, classes),
+        )
+
+    def forward(self, batch: Batch) -> Tensor:
+        maps = torch.cat([self.early(clip) for clip in batch["faces"]])
+        corners = (batch["centers"].flatten(0, 1) * 28 - 3).round().long().clamp(0, 22)
+        features = []
+        for unit, places in zip(self.units, corners.transpose(0, 1).tolist(), strict=True):
+            windows = [frame[:, y : y + 6, x : x + 6] for frame, (x, y) in zip(maps, places, strict=True)]
+            features.append(unit(torch.stack(windows)))
+        features.append(self.whole(self.late(maps)))
+        _, (last, _) = self.lstm(torch.cat(features, 1).unflatten(0, batch["faces"].shape[:2]))
+        logits: Tensor = self.classifier(torch.cat(tuple(last), 1))
+        return logits
+
+
+class _Unit(nn.Module):
+    def __init__(self, side: int, width: int) -> None:
+        super().__init__()
+        self.feature = nn.Sequential(
+            nn.Flatten(), nn.Linear(512 * side * side, width), nn.BatchNorm1d(width), nn.ReLU()
+        )
+        self.gate = nn.Sequential(
+            *(nn.MaxPool2d(2), nn.Conv2d(512, 128, 1), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten()),
+            *(nn.BatchNorm1d(128), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 1), nn.Sigmoid()),
+        )
+
+    def forward(self, region: Tensor) -> Tensor:
+        gated: Tensor = self.feature(region) * self.gate(region)
+        return gated
+
+
+def _frames(data: bytes) -> list[Image.Image]:
+    strip: Image.Image = Image.open(io.BytesIO(data))
+    strip = strip.convert("L") if strip.mode == "1" else strip
+    side = strip.width
+    return [strip.crop((0, top, side, top + side)) for top in range(0, strip.height, side)]
+
+
+def _to_tensor(images: list[Image.Image]) -> Tensor:
+    return torch.stack([v2.functional.pil_to_tensor(image) for image in images]).float().div_(255)
