@@ -35,6 +35,8 @@ FRAME_RECORD = np.dtype(
 )
 
 JPEG_QUALITY = 90
+_UNCOMPRESSED = cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE
+"""For lossless faces. Deflate would save a third of the bytes, and make reading eight times as slow."""
 
 
 def encode_members(faces: Pixels, records: FrameRecords, settings: Settings) -> dict[str, bytes]:
@@ -43,7 +45,7 @@ def encode_members(faces: Pixels, records: FrameRecords, settings: Settings) -> 
     strip = faces.reshape(-1, size, settings.channels)
     masks = face_masks(records["landmarks"], size).view(np.uint8).reshape(-1, size, 1)
     members = {
-        faces_member(settings): _png(strip) if settings.lossless else _jpeg(strip),
+        faces_member(settings): _png(strip, *_UNCOMPRESSED) if settings.lossless else _jpeg(strip),
         "masks.png": _png(masks, cv2.IMWRITE_PNG_BILEVEL, 1),
         "frames.npy": _npy_header(len(records)) + records.tobytes(),
     }

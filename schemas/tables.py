@@ -144,7 +144,8 @@ def _check_header(row: Row, header: Sequence[str], places: Mapping[str, int], co
             raise row.error(f"two columns are named {cell}. Rename or delete one.")
         for name in absent:
             meant = column_key(name)
-            if sorted(key) == sorted(meant) or difflib.SequenceMatcher(None, key, meant).ratio() > 0.87:
+            swapped = key[:1] == meant[:1] and sorted(key) == sorted(meant)
+            if swapped or difflib.SequenceMatcher(None, key, meant).ratio() > 0.87:
                 raise row.error(
                     f"is the column {cell!r} meant as {name}? Name it so, or something less alike."
                 )

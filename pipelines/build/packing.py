@@ -43,7 +43,7 @@ def plan_shards(examples: Sequence[Example], settings: Settings) -> list[Shard]:
     for example in sorted(examples, key=lambda example: example.name):
         parts[example.row.split or f"fold{example.row.fold}"].append(example)
     # An estimate, since the true size of a reused sample depends on its last label.
-    pixel_bytes = (0.6 if settings.lossless else 0.08) * (2.1 if settings.store_patches else 1)
+    pixel_bytes = (1 if settings.lossless else 0.08) + 0.7 * settings.store_patches
     frame_bytes = settings.size**2 * settings.channels * pixel_bytes + 800
     shards = []
     for part in sorted(parts):

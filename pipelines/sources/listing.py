@@ -8,7 +8,7 @@ from pipelines.sources.layouts import fer2013
 from pipelines.sources.pattern import list_by_pattern
 from pipelines.sources.registry import layout_named, recognised_layouts
 from pipelines.sources.source import Listing, Source
-from pipelines.sources.table import list_table
+from pipelines.sources.table import list_table, lists_labels
 from pipelines.sources.tree import Tree, is_hidden, is_image, is_video, passed_over
 from schemas import storage
 from schemas.errors import InputError
@@ -109,6 +109,10 @@ def _list_tree(tree: Tree, layout: str | None, pattern: str | None) -> Listing:
             f"{tree.url} holds several data sets: {', '.join(known)}. Name one with --layout, or give "
             "each folder as a --source. For CASME II, SAMM and SMIC together, use --layout megc."
         )
+    if not (layout or pattern or known) and (sheet := _label_sheet(tree)):
+        listing = list_table(tree.locate(sheet))
+        note = f"Took the sources from {sheet}. To read the folders instead, pass --layout folder."
+        return replace(listing, notes=(note, *listing.notes))
     name = layout or next(iter(known), "folder")
     listing = list_by_pattern(tree, pattern) if pattern else layout_named(name)(tree)
     notes = (
@@ -130,3 +134,15 @@ def _list_tree(tree: Tree, layout: str | None, pattern: str | None) -> Listing:
     if tables and not pattern:
         notes.append(f"To take labels from {tables[0]}, give that file as the source, not its folder.")
     return replace(listing, notes=tuple(notes))
+
+
+def _label_sheet(tree: Tree) -> str | None:
+    """A table of labels outranks folder names, which may be days or cameras and would hide the subjects."""
+    tables = (entry.path for entry in tree.files if "/" not in entry.path and is_table(entry.path))
+    sheets = [path for path in tables if lists_labels(tree.locate(path))]
+    if len(sheets) > 1:
+        raise InputError(
+            f"{tree.url} holds several tables of labels: {', '.join(sheets[:5])}. Give one as the source, "
+            "or pass --layout folder to read the folders."
+        )
+    return next(iter(sheets), None)

@@ -26,7 +26,15 @@ _IN_SECONDS = (
     "mm_ss",
 )
 COLUMNS = {
-    "path": ("paths", "file_path", "file", "file_name", "video_path", "image_path", "video", "image", "clip"),
+    "path": (
+        "paths",
+        *(f"file{end}" for end in ("_path", "", "_name")),
+        *(
+            kind + end
+            for end in ("_path", "_file", "_file_name", "", "_name")
+            for kind in ("video", "image", "clip")
+        ),
+    ),
     "label": LABEL,
     "subject": SUBJECT,
     "subject_b": SUBJECT_B,
@@ -51,6 +59,7 @@ def list_table(url: str) -> Listing:
     table = read_table(url, COLUMNS, required=("path",))
     _check_units(table)
     paths, numbers = TablePaths(url.rpartition("/")[0] or "/"), Quantities(table, _NUMBERS)
+    paths.settle(row.text("path") or "" for row in table.rows)
     kept: dict[tuple[object, ...], tuple[Row, Source]] = {}
     missing = []
     for row in table.rows:
@@ -73,7 +82,18 @@ def list_table(url: str) -> Listing:
     if missing:
         raise _missing(missing)
     rows = list(kept.values())
-    return Listing(tuple(source for _, source in rows), notes=tuple(_notes(table, rows)))
+    notes = *_notes(table, rows), *paths.notes()
+    return Listing(tuple(source for _, source in rows), notes=notes)
+
+
+def lists_labels(url: str) -> bool:
+    """Whether a table that nobody named is one of sources, with their labels or subjects."""
+    try:
+        return (
+            not read_table(url, COLUMNS, required=("path",)).headers.keys().isdisjoint(("label", "subject"))
+        )
+    except InputError:
+        return False
 
 
 def _check_units(table: Table) -> None:

@@ -4,10 +4,11 @@ import os
 import posixpath
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from pipelines.sources.source import Media
-from pipelines.sources.tree import file_media, is_hidden, is_image, is_video, numbered_frames
+from pipelines.sources.tree import file_media, is_hidden, is_image, is_video, numbered_frames, passed_over
 from schemas import storage
 from schemas.errors import InputError
 from schemas.storage import Entry
@@ -23,6 +24,33 @@ class TablePaths:
         self._found: dict[str, Media | None] = {}
         self._remote: dict[str, dict[str, Entry]] = {}
         self._spellings: dict[str, dict[str, list[str]]] = {}
+        self._endings: dict[str, list[str]] = {}
+
+    def settle(self, typed: Iterable[str]) -> None:
+        """If no path at all lies where it says, look for each by its ending in the folders below."""
+        with suppress(InputError):  # The row's own turn reports it.
+            if any(self.find(path) for path in typed if path):
+                return
+            for entry in storage.list_files(self._folder):
+                if (is_image(entry.path) or is_video(entry.path)) and not is_hidden(entry.path):
+                    parts = _loosely(entry.path).split("/")
+                    for ending in ("/".join(parts[start:]) for start in range(1, len(parts))):
+                        for spelling in (ending, ending.rpartition(".")[0]):
+                            self._endings.setdefault(spelling, []).append(entry.path)
+
+    def notes(self) -> Iterator[str]:
+        """For after the last `find`."""
+        if self._endings:
+            yield "No path lay beside the table, so each was found by its name in the folders below."
+        files = {url for url, media in self._found.items() if media and media.kind != "frames"}
+        beside = (
+            storage.join(folder, name)
+            for folder in {url.rpartition("/")[0] or "/" for url in files}
+            for name in (os.listdir(folder) if storage.is_local(folder) else self._remote.get(folder, ()))
+            if (is_image(name) or is_video(name)) and "/" not in name and not is_hidden(name)
+        )
+        unlisted = (self._name(url) for url in beside if url not in files)
+        yield from passed_over(unlisted, "media files that the table doesn't list")
 
     def find(self, typed: str) -> tuple[str, Media] | None:
         """The source's name, which is the same however it was typed, and its media."""
@@ -46,6 +74,10 @@ class TablePaths:
             yield (url := self._absolute(tail))
             if storage.is_local(url) and (respelt := self._respelt(url)):
                 yield respelt
+        below = self._endings.get(_loosely(path), [])
+        if len(below) > 1:
+            raise InputError(f"{typed} may be {below[0]} or {below[1]}. Write its folder before it.")
+        yield from map(self._absolute, below)
 
     def _absolute(self, path: str) -> str:
         if not storage.is_local(path):

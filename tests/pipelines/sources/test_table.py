@@ -176,3 +176,22 @@ def test_gaps_and_overlaps_are_noted(listed):
 def test_a_table_past_the_limit_is_refused(listed):
     with pytest.raises(InputError, match="1,000,000 rows"):
         listed("path\n" + "a\n" * (grids.MAX_ROWS + 200))
+
+
+def test_a_sheet_as_a_newcomer_keeps_it(tmp_path):
+    for name in ("day 1/a.mp4", "day 2/b.mp4", "day 2/forgotten.mp4"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "mine.csv").write_text("Video file,Emotion,Person,Notes\na.mp4,happy,Ann,dark\nB,sad,Bob,\n")
+    for source in (tmp_path / "mine.csv", tmp_path):
+        listing = list_sources(source)
+        found = [(item.name, item.label, item.subject) for item in listing.sources]
+        assert found == [("day 1/a.mp4", "happy", "Ann"), ("day 2/b.mp4", "sad", "Bob")]
+        assert "day 2/forgotten.mp4" in listing.notes[-1]
+
+    (tmp_path / "day 2/a.mp4").touch()
+    with pytest.raises(InputError, match=r"row 2: a\.mp4 may be day 1/a\.mp4 or day 2/a\.mp4"):
+        list_sources(tmp_path)
+    (tmp_path / "mine.csv").write_text("path,label\nday 1/a.mp4,happy\nb.mp4,sad\n")
+    with pytest.raises(InputError, match=r"there is no file b\.mp4"):
+        list_sources(tmp_path)
