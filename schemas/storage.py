@@ -47,6 +47,11 @@ def join(url: str, *names: str) -> str:
 
 
 def read(url: str, start: int | None = None, end: int | None = None) -> bytes:
+    if is_local(url):  # fsspec's overhead would triple the cost of reading a still.
+        with open(url, "rb") as file:
+            if start:
+                file.seek(start)
+            return file.read(None if end is None else end - (start or 0))
     return _call(url, lambda fs, path: bytes(fs.cat_file(path, start=start, end=end)))
 
 

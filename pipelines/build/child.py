@@ -21,24 +21,37 @@ from schemas.shard import pack_members
 
 IDLE_SECONDS = 30
 _BEAT_SECONDS = 0.25
+_MOST_WAITING = 4
 
 
-class _Heart:
+class _Answers:
+    """Sends them in lists, since for a still each message costs a tenth of the work."""
+
     def __init__(self, parent: Connection, stall_seconds: float) -> None:
         self._parent = parent
         self._patience = math.ceil(stall_seconds) + 5
+        self._waiting: list[object] = []
         self._frames = 0
-        self.beat()
+        self._arm()
 
     def on_frame(self) -> None:
         self._frames += 1
         if time.monotonic() > self._next:
-            self.beat()
+            self.send()
 
-    def beat(self) -> None:
-        if self._frames:
-            self._parent.send(self._frames)
-        self._frames, self._next = 0, time.monotonic() + _BEAT_SECONDS
+    def add(self, answer: object) -> None:
+        if len(self._waiting) >= _MOST_WAITING:
+            self.send()
+        self._waiting.append(answer)
+
+    def send(self, *last: None) -> None:
+        signal.alarm(0)  # The parent may be busy with a slow store.
+        self._parent.send([self._frames, *self._waiting, *last])
+        self._frames, self._waiting = 0, []
+        self._arm()
+
+    def _arm(self) -> None:
+        self._next = time.monotonic() + _BEAT_SECONDS
         signal.alarm(self._patience)  # It ends a hang even if the parent has been killed.
 
 
@@ -46,25 +59,23 @@ def serve(parent: Connection) -> None:
     landmarker()
     gc.freeze()
     gc.enable()
-    parent.send(None)
+    parent.send([])
     while parent.poll(IDLE_SECONDS):
         _extract(parent, *parent.recv())
         signal.alarm(0)
-        parent.send(None)
 
 
 def _extract(parent: Connection, task: Task, settings: Settings, stall_seconds: float) -> None:
-    heart = _Heart(parent, stall_seconds)
+    answers = _Answers(parent, stall_seconds)
     works, spans = list(task.spans), list(task.spans.values())
-    for place, outcome in extract_recording(task.media, spans, settings, task.cropped, heart.on_frame):
-        if isinstance(outcome, Rejected):
-            parent.send((works[place], outcome))
-            continue
-        for piece, members in outcome:
-            parent.send((piece, pack_members("piece", members)))
-            heart.beat()
-        parent.send((works[place], None))
-    heart.beat()
+    for place, outcome in extract_recording(task.media, spans, settings, task.cropped, answers.on_frame):
+        rejection = outcome if isinstance(outcome, Rejected) else None
+        for piece, members in () if isinstance(outcome, Rejected) else outcome:
+            answers.add((piece, pack_members("piece", members)))
+        answers.add((works[place], rejection))
+        if len(works) > 1:  # A crash in a later range must not cost this one.
+            answers.send()
+    answers.send(None)
 
 
 if __name__ == "__main__":

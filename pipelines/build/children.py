@@ -52,8 +52,9 @@ class Child:
                 self._receive(_START_SECONDS)
                 self._ready = True
             self._connection.send(question)
-            while (answer := self._receive(patience)) is not None:
-                yield answer
+            while (answers := self._receive(patience))[-1] is not None:
+                yield from answers
+            yield from answers[:-1]
             self._used = time.monotonic()
         except TimeoutError:
             self.kill()
