@@ -5,7 +5,18 @@ import importlib
 import tempfile
 from pathlib import Path
 
-NAMES = ("extraction", "scenes", "profiles", "streaming", "training", "prediction", "scale", "skin")
+NAMES = (
+    "extraction",
+    "workers",
+    "large_frames",
+    "scenes",
+    "profiles",
+    "streaming",
+    "training",
+    "prediction",
+    "scale",
+    "skin",
+)
 
 
 def _number(value):

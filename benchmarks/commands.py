@@ -54,3 +54,8 @@ def repeated(paths, times, folder):
         for path in paths:
             (folder / f"{number}-{path.name}").symlink_to(path)
     return folder
+
+
+def cpu_seconds_a_copy(paths, times, work, *options):
+    cost = build(repeated(paths, times, work / "in"), work / "out", "--max-rejected", 1, *options)
+    return cost.cpu_seconds / times

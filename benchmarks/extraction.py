@@ -28,8 +28,7 @@ def measure(work):
     frames = count_frames(clips)
     times = math.ceil(FRAMES / frames)
     source = repeated(clips, times, work / "clips")
-    one, two = (build(source, work / "out", "--size", 224, "--workers", workers) for workers in (1, 2))
-    ours = frames * times / two.cpu_seconds
+    ours = frames * times / build(source, work / "out", "--size", 224).cpu_seconds
 
     peer = timed("benchmarks.mediapipe_peer", work / "mediapipe", *clips * 3, python=_mediapipe_python())
     stock, tuned = stock_rate(clips, work / "stock"), stock_rate(clips, work / "tuned", "--tuned")
@@ -38,15 +37,6 @@ def measure(work):
         Row(name, ours, RATE, "MediaPipe Face Mesh", 3 * frames / float(peer.printed), 1.5, 2),
         Row(name, ours, RATE, "stock script", stock, 20, 30),
         Row(name, ours, RATE, "tuned stock script", tuned),
-        Row(
-            "Two workers",
-            frames * times / two.seconds,
-            "frames/s",
-            "one worker",
-            frames * times / one.seconds,
-            1.8,
-            1.95,
-        ),
         *_gate(open_dataset(work / "out"), clips, work / "stock"),
     ]
 

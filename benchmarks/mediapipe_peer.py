@@ -28,7 +28,9 @@ def main(output, *files):
         with av.open(file) as video, open(f"{output}/{number}.mjpeg", "wb") as crops:
             video.streams.video[0].codec_context.thread_count = 1
             for frame in video.decode(video=0):
-                rgb = np.ascontiguousarray(reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray())
+                rgb = np.ascontiguousarray(
+                    reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+                )
                 rgb.flags.writeable = False  # MediaPipe then takes it without a copy.
                 if found := mesh.process(rgb).multi_face_landmarks:
                     marks = found[0].landmark

@@ -46,9 +46,9 @@ class Landmarker:
 
     def locate(self, frames: Sequence[Frame], canvases: Sequence[Affine]) -> Floats:
         """(T, 68, 2) points in the frames, given where each frame's canvas lies in it."""
-        pictures = [
-            frame.grey(canvas, CANVAS, CANVAS) for frame, canvas in zip(frames, canvases, strict=True)
-        ]
+        # The model was trained on single pixels of full-sized pictures, so it needs no averaging.
+        places = zip(frames, canvases, strict=True)
+        pictures = [frame.grey(canvas, CANVAS, CANVAS, sharp=True) for frame, canvas in places]
         points = _regress(np.array(pictures), *self.forest)
         return moved(points, np.array(canvases, np.float32).reshape(-1, 2, 3))
 

@@ -11,13 +11,14 @@ import numpy as np
 from pipelines.faces.face import Box, Face
 from pipelines.faces.weights import network
 from pipelines.media.frame import Affine, Frame
-from schemas.geometry import Floats
+from schemas.geometry import Floats, Pixels
 
 _CELL, _STRIDE = 12, 2
 _PYRAMID_STEP = 0.709
 _PROPOSE, _KEEP = math.log(0.6 / 0.4), math.log(0.7 / 0.3)  # The published thresholds, as logits.
 _BAND_PIXELS = 1 << 17
 _BATCH = 32
+_STRONG_REDUCTION = 3.3
 _RETRY = 2.0
 _LEAST_TILT, _RETRY_TILT, _MOST_TILT = 0.2, 0.6, 1.1
 
@@ -69,7 +70,7 @@ def _propose(frame: Frame, region: Box, smallest: float, largest: float) -> Floa
     while side <= min(width, height) and side < largest:
         size = round(width * _CELL / side), round(height * _CELL / side)
         to_frame = Affine.scaling(width / size[0], height / size[1]).then(Affine(c=left, f=top))
-        picture = frame.colour(to_frame, *size) if picture is None else cv2.resize(picture, size)
+        picture = _glance(frame, to_frame, *size) if picture is None else cv2.resize(picture, size)
         # A large picture goes through in bands, which bounds memory and stays in the cache.
         band = max(_BAND_PIXELS // size[0] // 2 * 2, 64)
         for start in range(0, size[1] - _CELL + 1, band):
@@ -116,8 +117,18 @@ def _upright(candidates: Floats) -> list[_Square]:
 
 
 def _judge(name: str, size: int, frame: Frame, squares: list[_Square]) -> Floats:
-    crops = [frame.colour(Affine.square(x, y, side, size, roll), size, size) for x, y, side, roll in squares]
+    crops = [
+        _glance(frame, Affine.square(x, y, side, size, roll), size, size) for x, y, side, roll in squares
+    ]
     return np.concatenate([_run(name, np.array(crops[i : i + _BATCH])) for i in range(0, len(crops), _BATCH)])
+
+
+def _glance(frame: Frame, to_frame: Affine, width: int, height: int) -> Pixels:
+    """A strong reduction from 16 pixels for each, not from all: it then costs the same at any frame size."""
+    if math.hypot(to_frame.a, to_frame.d) < _STRONG_REDUCTION:
+        return frame.colour(to_frame, width, height)
+    twice = frame.colour(Affine.scaling(0.5, 0.5).then(to_frame), 2 * width, 2 * height, sharp=True)
+    return np.asarray(cv2.resize(twice, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _shifted(squares: Floats, outputs: Floats) -> Floats:

@@ -87,19 +87,22 @@ class Frame:
     def rgb(self) -> Pixels:
         return self.colour(IDENTITY, self.width, self.height)
 
-    def colour(self, to_frame: Affine, width: int, height: int) -> Pixels:
-        """The (height, width, 3) RGB picture whose pixels lie where `to_frame` puts them."""
+    def colour(self, to_frame: Affine, width: int, height: int, *, sharp: bool = False) -> Pixels:
+        """The (height, width, 3) RGB picture whose pixels lie where `to_frame` puts them.
+
+        `sharp` skips the averaging that keeps a strong reduction from aliasing.
+        """
         to_stored = to_frame.then(self.view.to_stored)
-        picture = _warp(self.planes[0], to_stored, width, height)
+        picture = _warp(self.planes[0], to_stored, width, height, sharp)
         if self.view.to_rgb is not None:
             to_chroma = to_stored.then(self.view.to_chroma)
-            chroma = [_warp(plane, to_chroma, width, height) for plane in self.planes[1:]]
+            chroma = [_warp(plane, to_chroma, width, height, sharp) for plane in self.planes[1:]]
             picture = cv2.transform(cv2.merge([picture, *chroma]), self.view.to_rgb)
         rgb: Pixels = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture
         return rgb
 
     def grey(self, to_frame: Affine, width: int, height: int, *, sharp: bool = False) -> Pixels:
-        """As `colour`, but (height, width). `sharp` skips the averaging that a strong reduction needs."""
+        """As `colour`, but (height, width)."""
         picture = _warp(self.planes[0], to_frame.then(self.view.to_stored), width, height, sharp)
         if picture.ndim == 3:
             picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
@@ -109,7 +112,7 @@ class Frame:
         return grey
 
 
-def _warp(plane: Any, to_plane: Affine, width: int, height: int, sharp: bool = False) -> Any:
+def _warp(plane: Any, to_plane: Affine, width: int, height: int, sharp: bool) -> Any:
     a, b, c, d, e, f = to_plane
     halvings = 0 if sharp else int(math.log2(max(1.0, 1.2 * math.sqrt(abs(a * e - b * d)))))
     if halvings and min(plane.shape[:2]) >> halvings:
