@@ -34,7 +34,9 @@ def free_ports(count):
 
 class Seaweed:
     def __init__(self, program, folder):
-        services = [f"{name}.port{grpc}" for name in ("s3", "master", "volume", "filer") for grpc in ("", ".grpc")]
+        services = [
+            f"{name}.port{grpc}" for name in ("s3", "master", "volume", "filer") for grpc in ("", ".grpc")
+        ]
         ports = dict(zip(services, free_ports(len(services)), strict=True))
         self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
         credentials = [{"accessKey": "test", "secretKey": "test"}]
@@ -43,7 +45,12 @@ class Seaweed:
         self._folder = folder
         self._command = [
             *(program, "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
-            *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=64"),
+            *(
+                "-master.telemetry=false",
+                "-master.peers=none",
+                "-master.volumeSizeLimitMB=64",
+                "-volume.max=64",
+            ),
             *("-s3", "-s3.port.iceberg=0", f"-s3.config={folder / 's3.json'}"),
             *(f"-{name}={port}" for name, port in ports.items()),
         ]
