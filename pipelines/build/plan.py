@@ -9,11 +9,11 @@ from pipelines.build.earlier import Earlier
 from pipelines.build.exclusion import Exclusions
 from pipelines.build.request import Request
 from pipelines.faces.weights import predictor_name
-from pipelines.folds import assign_folds
 from pipelines.sources.exclusions import read_exclusions
 from pipelines.sources.listing import list_sources, with_one_spelling
 from pipelines.sources.source import Listing, Source
 from schemas.errors import InputError
+from schemas.folds import assign_folds
 from schemas.manifest import Protocol
 from schemas.settings import Settings
 

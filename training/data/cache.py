@@ -27,13 +27,11 @@ class ShardCache:
         self._listed: dict[str, dict[str, StoredFile]] = {}
 
     def __call__(self, url: str, start: int, end: int) -> bytes:
-        if storage.is_local(url):
-            return _read(url, start, end)
-        shard = self._describe(url)
+        shard = None if storage.is_local(url) else self._describe(url)
         if shard is not None:
             # Another process may evict the copy at any moment; the store still has it.
             with suppress(FileNotFoundError):
-                return _read(self._copy(url, shard), start, end)
+                return storage.read(str(self._copy(url, shard)), start, end)
         return storage.read(url, start, end)
 
     def _describe(self, url: str) -> StoredFile | None:
@@ -75,9 +73,3 @@ def open_cache(machine: Machine, scratch: Path) -> ShardCache:
     if not storage.is_local(machine.cache):
         raise InputError(f"--cache must be a local folder, not {machine.cache}.")
     return ShardCache(Path(storage.absolute(machine.cache)), limit)
-
-
-def _read(path: str | Path, start: int, end: int) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        file.seek(start)
-        return file.read(end - start)

@@ -5,10 +5,10 @@ from collections import Counter
 import openpyxl
 import pytest
 
-from pipelines.folds import assign_folds
 from pipelines.sources.listing import list_sources
 from pipelines.sources.source import Span
 from schemas.errors import InputError
+from schemas.folds import assign_folds
 
 SHEETS = {"casme2": "CASME2-coding-20140508.xlsx", "samm": "SAMM_Micro_FACS_Codes_v2.xlsx"}
 CODING = ["Subject", "Filename", None, "OnsetFrame", "ApexFrame", "OffsetFrame", "Estimated Emotion"]
