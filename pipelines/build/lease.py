@@ -101,6 +101,7 @@ class Lease:
 @contextmanager
 def hold(output: str) -> Iterator[Lease]:
     lease, stop = Lease(output), threading.Event()
+    new_folder = storage.is_local(output) and not os.path.exists(output)
     lease.acquire()
 
     def keep() -> None:
@@ -117,6 +118,8 @@ def hold(output: str) -> Iterator[Lease]:
         keeper.join()
         with suppress(InputError, OSError):
             lease.release()
+            if new_folder:
+                os.rmdir(output)  # It goes only if a refused build left it empty.
 
 
 def _is_running(pid: int, born: float) -> bool:

@@ -1,6 +1,7 @@
 """List one `--source`, without opening any media."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from schemas.names import label_spellings, subject_spellings
 from schemas.storage import Entry
 
 MAX_SOURCES = MAX_ROWS
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def list_sources(
@@ -50,6 +52,11 @@ def list_sources(
         raise InputError(" ".join((f"Found {kind} in {url}. Check the path.", *listing.notes)))
     if len(listing.sources) > MAX_SOURCES:
         raise InputError(f"{url} has more than {MAX_SOURCES:,} sources. Build it as several data sets.")
+    if garbled := next((source.name for source in listing.sources if _UNDECODED.search(source.name)), None):
+        raise InputError(
+            f"The name {garbled!a} is not UTF-8, as when an archive is unpacked in the wrong encoding. "
+            "Rename it, or unpack the archive again."
+        )
     sources = sorted(with_one_spelling(listing.sources), key=lambda source: source.name)
     stills = all(source.media.kind in ("image", "pixels") for source in sources)
     return replace(listing, sources=tuple(sources), profile=listing.profile or ("still" if stills else None))

@@ -127,3 +127,10 @@ def test_a_pair_is_one_example_of_two_people(command, tmp_path):
     assert len(people) == 2 * dataset.manifest.counts.examples == 6
     assert {(role, track) for _, role, track, _ in people} == {("A", 0), ("B", 1)}
     assert len({subject for *_, subject in people}) == 2
+
+
+def test_a_name_in_another_encoding_is_named_and_nothing_is_left(command, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "caf\udce9.mp4").touch()
+    assert "is not UTF-8" in command(tmp_path / "in", code=2)
+    assert not (tmp_path / "out").exists()
