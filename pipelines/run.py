@@ -29,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "python -m pipelines.run",
         description="Turn face videos and images into WebDataset shards. Run it again to update them.",
-        epilog="Any other option goes to Beam, such as --runner DaskRunner. "
+        epilog="Any other option goes to Beam, such as --runner DaskRunner with --dask_client_address. "
         "Every path is a local path or an fsspec URL.",
         allow_abbrev=False,
     )

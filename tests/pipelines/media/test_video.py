@@ -1,5 +1,6 @@
 """Each frame shows its number in binary and a red top left corner, so order and turn can be read back."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -24,7 +25,13 @@ def picture(number):
     return pixels
 
 
-def write(path, codec="libx264", pixels="yuv420p", turns=0, mirror=False, squeeze=1, stamps=EVEN, **options):
+def write(path, **kind):
+    # Run by root, SVT-AV1 gives the calling thread real-time priority for good, which starves later tests.
+    with ThreadPoolExecutor(1) as throwaway:
+        return throwaway.submit(encode, path, **kind).result()
+
+
+def encode(path, codec="libx264", pixels="yuv420p", turns=0, mirror=False, squeeze=1, stamps=EVEN, **options):
     with av.open(
         str(path), "w", options={"movflags": "faststart"} if path.suffix == ".mp4" else {}
     ) as container:
