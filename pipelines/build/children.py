@@ -79,11 +79,24 @@ class Child:
         return self._connection.recv()
 
 
+class _Seats(threading.Semaphore):
+    """Whoever has just left waits behind the others. Else a few threads would keep the seats until their
+    orders ran out, and the last thread would work through its own alone."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self._queue = threading.Lock()
+
+    def __enter__(self, blocking: bool = True, timeout: float | None = None) -> bool:
+        with self._queue:
+            return self.acquire(blocking, timeout)
+
+
 class Crew:
     """One build's share of this process's children. On a cluster, the runner's threads set the number."""
 
     def __init__(self, size: int | None = None) -> None:
-        self.seat: Any = threading.Semaphore(size) if size else nullcontext()
+        self.seat: Any = _Seats(size) if size else nullcontext()
         self._size = size or 0
         self._busy: set[Child] = set()
         self._stopped = False

@@ -80,14 +80,14 @@ def write_orders(tasks: list[Task], template: Order, workers: int) -> list[str]:
     """The largest files go first, and orders shrink as the work runs out, so that workers end together."""
     tasks = sorted(tasks, key=lambda task: -task.media.size)
     left = sum(task.media.size + _FILE_COST for task in tasks)
-    least = left / (workers * 40)
+    least = left / (workers * 50)
     urls: list[str] = []
     batch: list[Task] = []
     cost = 0
     for task in tasks:
         batch.append(task)
         cost += task.media.size + _FILE_COST
-        if cost >= min(max(left / (workers * 4), least), _ORDER_COST, left) or len(batch) == _ORDER_TASKS:
+        if cost >= min(max(left / (workers * 10), least), _ORDER_COST, left) or len(batch) == _ORDER_TASKS:
             order = replace(template, name=uuid.uuid4().hex, tasks=batch)
             urls.append(work_url(order.output, f"{order.name}.order"))
             storage.write(urls[-1], order.to_bytes())
