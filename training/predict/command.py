@@ -21,7 +21,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--checkpoint",
         metavar="URL",
-        help="a run's folder or weights; the built-in expression model by default",
+        help="a run's folder, or its weights",
     )
     parser.add_argument("--cropped", action="store_true", help="the inputs are face crops already")
     parser.add_argument(
