@@ -6,7 +6,6 @@ start-up is not counted against it.
 
 import csv
 import itertools
-import os
 import resource
 import subprocess
 import sys
@@ -16,6 +15,7 @@ import av
 import numpy as np
 
 import training
+from benchmarks.commands import DATA
 from benchmarks.table import Row
 from pipelines import build_dataset, synthetic
 from training.still import SHIPPED
@@ -62,7 +62,7 @@ def measure(work: Path) -> list[Row]:
 
 
 def _one_face():
-    real = Path(os.environ.get("FACESHARDS_TEST_DATA", Path(__file__).parents[2] / "shared/data"), _REAL_CLIP)
+    real = DATA / _REAL_CLIP
     if not real.exists():
         return list(synthetic.render_clip(frames=250, size=(640, 360))), "synthetic"
     with av.open(str(real)) as container:
