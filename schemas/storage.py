@@ -1,5 +1,6 @@
 """Files by local path or fsspec URL. Writes are all or nothing, and passing faults are retried."""
 
+import gc
 import os
 import tempfile
 import uuid
@@ -19,6 +20,10 @@ PATIENCE_SECONDS = 90
 
 _LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
 _T = TypeVar("_T")
+_OPENED: set[Any] = set()
+"""Kept alive, and inherited garbage is frozen: a forked loader shares its parent's event poller, and by
+collecting a connection could take the parent's off it."""
+os.register_at_fork(after_in_child=gc.freeze)
 
 Location = str | os.PathLike[str]
 
@@ -84,7 +89,7 @@ def write(url: str, data: bytes) -> None:
         with _staged(url) as staged:
             staged.write_bytes(data)
     else:
-        _call(url, lambda fs, path: fs.pipe_file(path, data))
+        _call(url, lambda fs, path: fs.pipe_file(path, data, **_deadline(fs, len(data))))
 
 
 def create(url: str, data: bytes) -> None:
@@ -105,8 +110,8 @@ def writing(url: str) -> Iterator[Path]:
             yield staged
     else:
         with scratch_folder() as folder:
-            yield folder / "upload"
-            _call(url, lambda fs, path: fs.put_file(str(folder / "upload"), path))
+            yield (file := folder / "upload")
+            _call(url, lambda fs, path: fs.put_file(str(file), path, **_deadline(fs, file.stat().st_size)))
 
 
 def download(url: str, target: Path) -> None:
@@ -143,6 +148,7 @@ def _call(url: str, action: Callable[[Any, str], _T]) -> _T:
         fs, path = fsspec.url_to_fs(url, use_listings_cache=False)
     except (ImportError, ValueError) as error:
         raise InputError(f"Can't open {url}: {error}") from error
+    _OPENED.add(fs)
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_exception(_may_pass),
         wait=tenacity.wait_exponential(multiplier=0.2, max=5),
@@ -155,6 +161,11 @@ def _call(url: str, action: Callable[[Any, str], _T]) -> _T:
         raise type(error)(f"{url}: {error}") from error
     except Exception as error:  # Each store's client has exception types of its own.
         raise StorageError(f"Can't reach {url}: {error}. Check the store and its credentials.") from error
+
+
+def _deadline(fs: Any, size: int) -> dict[str, float]:
+    """An upload that awaits the server's go-ahead has no timeout of its own. This one allows 100 kB/s."""
+    return {"timeout": 30 + size / 100_000} if fs.async_impl else {}
 
 
 def _create_object(fs: Any, path: str, data: bytes) -> None:
