@@ -13,6 +13,7 @@ NAMES = (
     "profiles",
     "streaming",
     "training",
+    "gpu",
     "prediction",
     "scale",
     "skin",

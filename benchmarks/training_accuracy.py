@@ -8,6 +8,7 @@ import torch
 from benchmarks.training_stock import PlainRun, plain_run, stock_loader
 from schemas import open_dataset
 from training import Machine, Recipe, train
+from training.device import Device
 
 
 def main() -> None:
@@ -17,9 +18,10 @@ def main() -> None:
     parser.add_argument("settings", nargs="*", metavar="KEY=VALUE")
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
+    device = Device(Machine()).torch.type
     for seed in range(options.seeds):
         overrides = dict(setting.split("=", 1) for setting in options.settings) | {"seed": str(seed)}
-        plain = plain_run(options.model, options.data, overrides)
+        plain = plain_run(options.model, options.data, overrides, device=device)
         with tempfile.TemporaryDirectory() as output:
             machine = Machine(quiet=True)
             ours = train(
@@ -39,7 +41,7 @@ def main() -> None:
 @torch.no_grad()
 def _accuracy(run: PlainRun, url: str) -> float:
     """Over items, which for stills are the examples."""
-    run.network.eval()
+    run.network.cpu().eval()
     loader = stock_loader(open_dataset(url), run.part.test, run.inputs, Recipe())
     return float(
         torch.cat([run.network(batch).argmax(1) == batch["label"] for batch in loader]).float().mean()

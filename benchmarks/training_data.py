@@ -1,5 +1,8 @@
-"""Small synthetic data sets for the streaming and training benchmarks, built by the real pipeline."""
+"""Synthetic data sets for the streaming and training benchmarks, built by the real pipeline."""
 
+import csv
+import os
+import shutil
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -10,7 +13,15 @@ from typing import TypeVar
 _T = TypeVar("_T")
 
 
-def dataset_of(profile: str, work: Path) -> str:
+def dataset_of(profile: str, work: Path, copies: int = 1) -> str:
+    """With each source `copies` times, under the same subject."""
+    output = work / "training-data" / profile
+    if not (output / "dataset.json").exists():
+        _build(profile, work / "training-sources" / profile, output, copies)
+    return str(output)
+
+
+def _build(profile: str, folder: Path, output: Path, copies: int) -> None:
     from pipelines import build_dataset, synthetic
 
     writers: dict[str, Callable[[Path], Path]] = {
@@ -20,11 +31,15 @@ def dataset_of(profile: str, work: Path) -> str:
         "pair": partial(synthetic.write_pairs, couples=2, fps=2),
         "classroom": partial(synthetic.write_classrooms, rooms=3, takes=4, frames=120),
     }
-    output = work / "training-data" / profile
-    if not (output / "dataset.json").exists():
-        table = writers[profile](work / "training-sources" / profile)
-        build_dataset(table, output, profile=profile, cropped=profile == "still", quiet=True)
-    return str(output)
+    with writers[profile](folder / "0").open() as file:
+        rows = list(csv.DictReader(file))
+    for copy in range(1, copies):
+        shutil.copytree(folder / "0", folder / str(copy), copy_function=os.link)
+    with (folder / "all.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"path": f"{copy}/{row['path']}"} for copy in range(copies) for row in rows)
+    build_dataset(folder / "all.csv", output, profile=profile, cropped=profile == "still", quiet=True)
 
 
 def on_one_thread(function: Callable[..., _T], *arguments: object) -> _T:

@@ -19,6 +19,8 @@ from torchvision.transforms import InterpolationMode, v2
 from schemas import Dataset, open_dataset, storage
 from training.data.corpus import Indices
 from training.data.faces import FaceInputs
+from training.device import Device
+from training.machine import Machine
 from training.method import Task
 from training.protocols import Divider, Part
 from training.recipe import Option, Recipe
@@ -47,8 +49,13 @@ class StockTransform:
         return item | {"masks": _to_tensor(moved[len(faces) :])} if masks else item
 
 
-def stock_loader(dataset: Dataset, examples: Indices, inputs: FaceInputs, recipe: Recipe) -> Iterable[Batch]:
-    """Shuffled, augmented batches of these examples. It decodes only the members that it needs."""
+def stock_loader(
+    dataset: Dataset, examples: Indices, inputs: FaceInputs, recipe: Recipe, workers: int = 0
+) -> Iterable[Batch]:
+    """Shuffled, augmented batches of these examples. It decodes only the members that it needs.
+
+    Workers divide the samples, not the shards, so that none is idle where shards are few.
+    """
     chosen = dataset.index.filter(
         pc.is_in(dataset.index["example"], dataset.index["example"].unique().take(examples))
     )
@@ -59,8 +66,10 @@ def stock_loader(dataset: Dataset, examples: Indices, inputs: FaceInputs, recipe
     transform = StockTransform(recipe)
 
     def items(samples: Iterable[dict[str, Any]]) -> Iterator[Batch]:
+        worker = torch.utils.data.get_worker_info()
+        own = set(list(labels)[worker.id :: workers]) if worker else labels
         for sample in samples:
-            if sample["__key__"] not in labels:
+            if sample["__key__"] not in own:
                 continue
             faces = _frames(sample.get("faces.jpg") or sample["faces.png"])
             masks = _frames(sample["masks.png"]) if inputs.masks else []
@@ -73,8 +82,14 @@ def stock_loader(dataset: Dataset, examples: Indices, inputs: FaceInputs, recipe
                     item["centers"] = torch.from_numpy(centers / dataset.settings.size)
                 yield item | {"label": torch.tensor(labels[sample["__key__"]])}
 
-    stream = webdataset.WebDataset(shards, shardshuffle=len(shards)).shuffle(1000).compose(items).shuffle(64)
-    return torch.utils.data.DataLoader(stream, recipe.batch_size)
+    samples = webdataset.WebDataset(shards, shardshuffle=len(shards), workersplitter=None)
+    return torch.utils.data.DataLoader(
+        samples.shuffle(1000).compose(items).shuffle(64),
+        recipe.batch_size,
+        num_workers=workers,
+        persistent_workers=bool(workers),
+        pin_memory=bool(workers),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +102,11 @@ class PlainRun:
 
 
 def plain_run(
-    model: str, url: str, overrides: Mapping[str, Option], build: Callable[[Task], nn.Module] | None = None
+    model: str,
+    url: str,
+    overrides: Mapping[str, Option],
+    build: Callable[[Task], nn.Module] | None = None,
+    device: str = "cpu",
 ) -> PlainRun:
     """Train a method's network, or `build`'s, on the first fold by the default recipe."""
     method, dataset = find_method(model), open_dataset(url)
@@ -97,9 +116,9 @@ def plain_run(
     divider = Divider(corpus, recipe)
     part = divider.part(divider.choose(None)[0])
     torch.manual_seed(recipe.seed)
-    network = (build or method.network)(Task(len(corpus.classes), recipe))
+    network = (build or method.network)(Task(len(corpus.classes), recipe)).to(device)
     steps = math.ceil(len(corpus.items_of(part.train)) / recipe.batch_size) * recipe.epochs
-    loader = stock_loader(dataset, part.train, method.inputs, recipe)
+    loader = stock_loader(dataset, part.train, method.inputs, recipe, Device(Machine(device)).workers)
     return PlainRun(network, method.inputs, part, _plain_epochs(network, loader, recipe, steps))
 
 
@@ -114,7 +133,8 @@ def _plain_epochs(network: nn.Module, loader: Iterable[Batch], recipe: Recipe, s
     seconds = []
     for _ in range(recipe.epochs):
         start = time.perf_counter()
-        for batch in loader:
+        for loaded in loader:
+            batch = {name: tensor.to(trained[0].device, non_blocking=True) for name, tensor in loaded.items()}
             loss = functional.cross_entropy(network(batch), batch["label"])
             if recipe.l2_norm:
                 loss = loss + recipe.l2_norm * torch.stack([weight.norm() for weight in trained]).norm()
@@ -122,6 +142,7 @@ def _plain_epochs(network: nn.Module, loader: Iterable[Batch], recipe: Recipe, s
             loss.backward()
             optimizer.step()
             schedule.step()
+        loss.item()
         seconds.append(time.perf_counter() - start)
     return seconds
 

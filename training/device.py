@@ -1,9 +1,9 @@
 """The processor that this rank computes on, and its precision."""
 
-import importlib.util
+import copy
 import os
-import shutil
 from contextlib import AbstractContextManager
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from schemas.errors import InputError
 from training.machine import Machine
 
-_STEPS_WORTH_COMPILING = 5000
+_Module = TypeVar("_Module", bound=nn.Module)
 
 
 class Device:
@@ -55,18 +55,18 @@ class Device:
         nn.utils.convert_conv2d_weight_memory_format(network, torch.channels_last)
         nn.utils.convert_conv3d_weight_memory_format(network, torch.channels_last_3d)
 
+    def copy(self, network: _Module) -> _Module:
+        # Moving it again joins an LSTM's weights into the one block that cuDNN wants.
+        return copy.deepcopy(network).to(self.torch)
+
     def seed(self, seed: int) -> None:
         torch.default_generator.manual_seed(seed)
         if self.cuda:
             torch.cuda.manual_seed(seed)
 
-    def compiles(self, steps: int) -> bool:
-        if self.machine.compile != "auto":
-            return self.machine.compile == "on"
-        if not self.cuda or steps < _STEPS_WORTH_COMPILING:
-            return False
-        tools = importlib.util.find_spec("triton") and shutil.which("cc")
-        return bool(tools) and torch.cuda.get_device_capability(self.torch)[0] >= 8
+    def replays(self, built_in: bool) -> bool:
+        """A replay skips the model's Python, and only of our own models is that known to be safe."""
+        return self.cuda and (self.machine.compile == "on" or (self.machine.compile == "auto" and built_in))
 
     def _has_bf16(self) -> bool:
         if self.cuda:

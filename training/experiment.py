@@ -1,6 +1,5 @@
 """A run from end to end: divide the data, train and test each part, and merge the results."""
 
-import copy
 import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -176,7 +175,7 @@ def _train_parts(
         _hold(bench, initial, session.scratch)
     for name in names:
         part = divider.part(name)
-        scorer = replace(initial, network=copy.deepcopy(initial.network))
+        scorer = replace(initial, network=session.device.copy(initial.network))
         seen = np.concatenate([part.train, part.validation]) if recipe.keep_best else part.train
         model = TrainedModel(
             url=folder.weights(name),

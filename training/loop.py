@@ -4,12 +4,12 @@ A step's batch, augmentation and dropout come from the seed and the step's numbe
 needs no generator's state, and a resumed run ends with the weights of one that never stopped.
 """
 
-import copy
 import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -21,17 +21,20 @@ from schemas.errors import InputError
 from training.data.augment import mix
 from training.data.corpus import Corpus, Indices, Tensors
 from training.data.feed import Feed
-from training.data.order import count_steps, shuffled_blocks, slice_blocks
+from training.data.order import Block, count_steps, shuffled_blocks, slice_blocks
 from training.method import Network
 from training.optimizers import Stepper
 from training.progress import Display
 from training.protocols import Part
 from training.ranks import Ranks
+from training.replay import Replay
 from training.results.curves import log_epoch
 from training.results.folder import Epoch, RunFolder
 from training.scoring import Scorer
 from training.stopping import StopRequest
 from training.tensor_files import load_tensors, save_tensors
+
+_LABELS, _RATES = "step.labels", "step.rates"
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +61,19 @@ class Loop:
     def __init__(self, bench: Workbench, scorer: Scorer, part: Part) -> None:
         self._bench, self._scorer, self._part = bench, scorer, part
         self._recipe = recipe = scorer.recipe
-        self._device, self._network = scorer.device, scorer.network
+        self._device, self._network, self._preparer = scorer.device, scorer.network, scorer.preparer
         self._items = bench.corpus.items_of(part.train)
         self._labels = bench.corpus.examples.labels[bench.corpus.items.owners]
         whole = count_steps(len(self._items), recipe.batch_size, bench.ranks.count)
         self._epoch_steps = min(whole, recipe.max_steps or whole)
         self._steps = self._epoch_steps * recipe.epochs
         self._stepper = Stepper(self._network, recipe, self._steps, self._device.bf16)
-        self._kept = copy.deepcopy(self._network) if recipe.average else self._network
+        self._kept = self._device.copy(self._network) if recipe.average else self._network
         self._live_state, self._kept_state = _changing_state(self._network), _changing_state(self._kept)
+        self._averages, self._averaged = (
+            [tensor for tensor in state.values() if tensor.is_floating_point()]
+            for state in (self._kept_state, self._live_state)
+        )
         self._best: Tensors = {}
         counts = np.bincount(self._labels[self._items], minlength=len(bench.corpus.classes))
         weights = (
@@ -86,18 +93,19 @@ class Loop:
         bench, position = self._bench, self._position
         self._resume()
         model: Callable[..., Tensor] = bench.ranks.wrap(self._network)
-        if self._device.compiles(self._steps):
-            model = torch.compile(model, mode="reduce-overhead", dynamic=False)
+        if self._device.machine.compile == "on":
+            model = torch.compile(model, dynamic=False)
+        learn: Callable[[Tensors], None] = partial(self._learn, model)
+        if bench.ranks.count == 1 and self._device.replays(self._network.built_in):
+            learn = Replay(learn, self._device.torch)
+        # One stream for all epochs, so that the loader's workers start once and read on past an epoch's end.
+        epochs = range(len(position.history), self._recipe.epochs)
+        stream = bench.feed.batches(self._blocks(epochs, position.step))
         with self._stop, bench.display.bar(self._part.name, self._steps, position.step) as advance:
-            for epoch in range(len(position.history), self._recipe.epochs):
+            for epoch in epochs:
                 self._network.train()
-                seed = (self._recipe.seed, epoch)
-                ranks, start = bench.ranks, position.step - epoch * self._epoch_steps
-                blocks = shuffled_blocks(
-                    bench.corpus.items, self._items, self._recipe.batch_size, seed, ranks.rank, ranks.count
-                )
-                for items, batch in bench.feed.batches(slice_blocks(blocks, start, self._epoch_steps)):
-                    self._step(model, items, batch, self._recipe.size_at(epoch))
+                for items, batch in itertools.islice(stream, (epoch + 1) * self._epoch_steps - position.step):
+                    self._step(learn, items, batch, self._recipe.size_at(epoch))
                     advance()
                     self._save_if_due()
                 self._end_epoch()
@@ -105,31 +113,43 @@ class Loop:
         bench.ranks.share_buffers(self._network)
         return position.history
 
-    def _step(self, model: Callable[..., Tensor], items: Indices, batch: Tensors, side: int) -> None:
-        recipe, step, past_trunk = self._recipe, self._position.step, self._bench.feed.past_trunk
+    def _blocks(self, epochs: range, taken: int) -> Iterator[Block]:
+        recipe, ranks, items = self._recipe, self._bench.ranks, self._bench.corpus.items
+        for epoch in epochs:
+            seed = (recipe.seed, epoch)
+            blocks = shuffled_blocks(items, self._items, recipe.batch_size, seed, ranks.rank, ranks.count)
+            yield from slice_blocks(blocks, taken - epoch * self._epoch_steps, self._epoch_steps)
+
+    def _step(self, learn: Callable[[Tensors], None], items: Indices, batch: Tensors, side: int) -> None:
+        recipe, step, put = self._recipe, self._position.step, self._device.put
         random = np.random.default_rng((recipe.seed, step, self._bench.ranks.rank, 1))
         self._device.seed(int(random.integers(2**63)))
-        labels = self._device.put(torch.from_numpy(self._labels[items]))
-        inputs = batch if past_trunk else self._scorer.preparer.augmented(batch, random, side)
+        inputs = batch if self._bench.feed.past_trunk else self._preparer.augmented(batch, random, side)
         share = 0.5 + abs(random.beta(recipe.mixup, recipe.mixup) - 0.5) if recipe.mixup else 1.0
-        with self._device.autocast():
-            logits = model(mix(inputs, share) if recipe.mixup else inputs, past_trunk).float()
-        loss = self._loss(logits, labels)
-        if recipe.mixup:
-            loss = share * loss + (1 - share) * self._loss(logits, labels.roll(1))
-        loss.backward()
-        self._stepper.step(step)
-        self._totals[0] += loss.detach() * len(items)
-        self._totals[1] += (logits.argmax(1) == labels).sum()
-        self._totals[2] += len(items)
+        lesson = {
+            _LABELS: put(torch.from_numpy(self._labels[items])),
+            _RATES: put(torch.tensor([self._stepper.pace(step), share], dtype=torch.float32)),
+        }
+        learn((mix(inputs, share) if recipe.mixup else inputs) | lesson)
         if recipe.average:
             # The average forgets quickly at first, or a short run would keep its initial weights.
-            kept, live = (
-                [tensor for tensor in state.values() if tensor.is_floating_point()]
-                for state in (self._kept_state, self._live_state)
-            )
-            torch._foreach_lerp_(kept, live, 1 - min(recipe.average, step / (step + 9)))
+            torch._foreach_lerp_(self._averages, self._averaged, 1 - min(recipe.average, step / (step + 9)))
         self._position.step += 1
+
+    def _learn(self, model: Callable[..., Tensor], tensors: Tensors) -> None:
+        """Whatever changes from step to step comes in as a tensor, so that this can be replayed."""
+        inputs = dict(tensors)
+        labels, (pace, share) = inputs.pop(_LABELS), inputs.pop(_RATES)
+        with self._device.autocast():
+            logits = model(inputs, self._bench.feed.past_trunk).float()
+        loss = self._loss(logits, labels)
+        if self._recipe.mixup:
+            loss = share * loss + (1 - share) * self._loss(logits, labels.roll(1))
+        loss.backward()
+        self._stepper.step(pace)
+        self._totals[0] += loss.detach() * len(labels)
+        self._totals[1] += (logits.argmax(1) == labels).sum()
+        self._totals[2] += len(labels)
 
     def _loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         each = functional.cross_entropy(

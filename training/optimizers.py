@@ -24,6 +24,8 @@ class Stepper:
             self._decay /= math.sqrt(steps) * recipe.learning_rate
         # A kernel over the image's own channels is too narrow to gain from orthogonal steps.
         kernels = [weight for weight in self._weights if weight.ndim == 4 and weight.shape[1] > 3]
+        if recipe.muon_linear:
+            kernels += [weight for weight in self._weights if weight.ndim == 2 and min(weight.shape) > 64]
         self._momenta = {kernel: torch.zeros_like(kernel) for kernel in kernels if recipe.muon_rate}
         groups = [
             {
@@ -33,7 +35,8 @@ class Stepper:
             {"params": [one for one in self._trained if one.ndim <= 1], "weight_decay": 0.0},
         ]
         adam = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
-        self._adam = adam(groups, recipe.learning_rate, fused=True)
+        self._rate = torch.tensor(recipe.learning_rate, device=self._trained[0].device)
+        self._adam = adam(groups, self._rate, fused=True, capturable=self._rate.is_cuda)
 
     def pace(self, step: int) -> float:
         """The share of the full learning rate at a step, counted from 0."""
@@ -43,9 +46,9 @@ class Stepper:
         return (self._steps - step) / (self._steps - rising) if self._recipe.schedule == "linear" else 1.0
 
     @torch.no_grad()
-    def step(self, step: int) -> None:
-        """Apply the gradients, and clear them."""
-        recipe, pace = self._recipe, self.pace(step)
+    def step(self, pace: Tensor) -> None:
+        """Apply the gradients at this `pace`, and clear them."""
+        recipe = self._recipe
         if recipe.l2_norm:
             # The penalty's gradient, added in place: through autograd it would cost a copy of every weight.
             scale = (
@@ -54,22 +57,22 @@ class Stepper:
             for weight in self._weights:
                 if weight.grad is not None:
                     weight.grad.addcmul_(weight, scale)
-        for group in self._adam.param_groups:
-            group["lr"] = recipe.learning_rate * pace
+        self._rate.copy_(recipe.learning_rate * pace)
         self._adam.step()
+        if self._momenta:
+            self._muon(recipe.muon_rate * pace)
+        for parameter in self._trained:
+            parameter.grad = None
+
+    def _muon(self, rate: Tensor) -> None:
+        kept = 1 - rate * self._decay
         for kernel, momentum in self._momenta.items():
             if kernel.grad is not None:
                 momentum.lerp_(kernel.grad, 1 - _MUON_MOMENTUM)
-                direction = orthogonalize(
-                    kernel.grad.lerp(momentum, _MUON_MOMENTUM).flatten(1).to(self._precision)
-                )
+                ahead = kernel.grad.lerp(momentum, _MUON_MOMENTUM).flatten(1)
+                direction = orthogonalize(ahead.to(self._precision)).reshape(kernel.shape)
                 # Scaled so that a step is about as large as AdamW's at the same rate.
-                rate, scale_up = recipe.muon_rate * pace, 0.2 * math.sqrt(max(direction.shape))
-                kernel.mul_(1 - rate * self._decay).sub_(
-                    direction.reshape(kernel.shape), alpha=rate * scale_up
-                )
-        for parameter in self._trained:
-            parameter.grad = None
+                kernel.mul_(kept).addcmul_(direction, rate, value=-0.2 * math.sqrt(max(ahead.shape)))
 
     def state(self) -> Tensors:
         state: Tensors = {}

@@ -40,6 +40,7 @@ class Recipe:
     learning_rate: float = 1e-3
     muon_rate: float = 0.0
     """Above 0, convolution kernels take orthogonalised steps (Muon) at this rate."""
+    muon_linear: bool = False
     schedule: str = "constant"
     """"linear" falls to zero by the last step."""
     warmup: float = 0.0

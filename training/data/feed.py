@@ -26,11 +26,11 @@ class Feed:
         self._held: Tensors = {}
         self._places = np.zeros(len(items.owners), np.int64)
 
-    def batches(self, blocks: list[Block]) -> Iterator[tuple[Indices, Tensors]]:
+    def batches(self, blocks: Iterable[Block]) -> Iterator[tuple[Indices, Tensors]]:
         """Each batch's items, and their tensors."""
-        batches = list(itertools.chain.from_iterable(blocks))
-        loaded = map(self._recall, batches) if self._held else self._stream(blocks)
-        return zip(batches, _prefetch(loaded, self._device) if self._device.cuda else loaded, strict=True)
+        if self._held:
+            return ((items, self._recall(items)) for block in blocks for items in block)
+        return _prefetch(self._stream(blocks), self._device) if self._device.cuda else self._stream(blocks)
 
     def hold(
         self, blocks: list[Block], folder: Path, trunk: Callable[[Tensors], Tensors] | None = None
@@ -59,39 +59,39 @@ class Feed:
         self._held, self.past_trunk = held, trunk is not None
 
     def _recall(self, items: Indices) -> Tensors:
-        places = torch.from_numpy(self._places[items])
+        places, put = torch.from_numpy(self._places[items]), self._device.put
         if next(iter(self._held.values())).is_cuda:
-            places = self._device.put(places)
-        return {name: tensor.index_select(0, places) for name, tensor in self._held.items()}
+            places = put(places)
+        return {name: put(tensor.index_select(0, places)) for name, tensor in self._held.items()}
 
-    def _stream(self, blocks: list[Block]) -> Iterator[Tensors]:
-        workers = min(self._device.workers, len(blocks))
+    def _stream(self, blocks: Iterable[Block]) -> Iterator[tuple[Indices, Tensors]]:
+        coming = iter(blocks)
+        first = list(itertools.islice(coming, self._device.workers))
+        asked, answered = itertools.tee(itertools.chain(first, coming))
         loader = webdataset.WebLoader(
-            _Blocks(self.items, blocks),
+            _Blocks(self.items),
+            sampler=map(np.concatenate, asked),
             batch_size=None,
-            num_workers=workers,
+            num_workers=len(first),
             pin_memory=self._device.cuda,
             worker_init_fn=_leave_process_group,
             generator=torch.Generator(),  # or the loader would draw from the one that dropout uses
         )
-        for block, loaded in zip(blocks, loader, strict=True):
+        for block, loaded in zip(answered, loader, strict=True):
             if isinstance(loaded, Exception):
                 raise loaded
             pieces = (tensor.split([len(batch) for batch in block]) for tensor in loaded.values())
-            for tensors in zip(*pieces, strict=True):
-                yield dict(zip(loaded, tensors, strict=True))
+            for items, *tensors in zip(block, *pieces, strict=True):
+                yield items, dict(zip(loaded, tensors, strict=True))
 
 
 class _Blocks(Dataset[Tensors | Exception]):
-    def __init__(self, items: Items, blocks: list[Block]) -> None:
-        self._items, self._blocks = items, blocks
+    def __init__(self, items: Items) -> None:
+        self._items = items
 
-    def __len__(self) -> int:
-        return len(self._blocks)
-
-    def __getitem__(self, index: int) -> Tensors | Exception:
+    def __getitem__(self, block: Indices) -> Tensors | Exception:
         try:
-            return self._items.load(np.concatenate(self._blocks[index]))
+            return self._items.load(block)
         except (InputError, OSError) as error:
             return error  # Raised in a worker, it would come back with a traceback for its message.
 
@@ -109,13 +109,15 @@ def _allocate(like: torch.Tensor, rows: int, file: Path | None) -> torch.Tensor:
     return flat.view(rows, *like.shape[1:])
 
 
-def _prefetch(batches: Iterable[Tensors], device: Device) -> Iterator[Tensors]:
+def _prefetch(
+    batches: Iterable[tuple[Indices, Tensors]], device: Device
+) -> Iterator[tuple[Indices, Tensors]]:
     """Copy on a stream of its own. The CPU runs ahead of the GPU, so a copy overlaps the step before it."""
     copying, computing = torch.cuda.Stream(device.torch), torch.cuda.current_stream(device.torch)
-    for batch in batches:
+    for items, batch in batches:
         with torch.cuda.stream(copying):
             moved = {name: device.put(tensor) for name, tensor in batch.items()}
         computing.wait_stream(copying)
         for tensor in moved.values():
             tensor.record_stream(computing)
-        yield moved
+        yield items, moved

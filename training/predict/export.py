@@ -47,7 +47,7 @@ class _FromPixels(nn.Module):
 
 def export_still(model: TrainedModel) -> bytes | None:
     """None for a backbone that won't export, and for a plugin, whose code may change under its weights."""
-    if not type(model.scorer.network).__module__.startswith("training.models."):
+    if not model.scorer.network.built_in:
         return None
     still, module, random = StillModel.of(model), _FromPixels(model).eval(), np.random.default_rng(0)
     depths = {"faces": still.channels, "masks": 1} if still.masks else {"faces": still.channels}
