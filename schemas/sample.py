@@ -12,6 +12,8 @@ from schemas.codec import FrameRecords, decode_records, decode_strip, faces_memb
 from schemas.geometry import PATCH_COUNT, Floats, Pixels, cut_patches
 from schemas.settings import Settings
 
+INSTANT = 1e-4
+"""Times closer than this are the same, though rounding may say otherwise."""
 METADATA = (
     "key",
     "example",

@@ -8,6 +8,7 @@ from dataclasses import fields
 
 from schemas.errors import InputError, command_errors
 from training.machine import Machine
+from training.options import add_plugin_option, add_recipe_options, load_plugins, read_overrides
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -29,21 +30,8 @@ def make_parser() -> argparse.ArgumentParser:
         "--data", required=True, metavar="URL", help="a data set; for the interaction models, also a table"
     )
     parser.add_argument("--output", required=True, metavar="URL", help="the folder for weights and results")
-    parser.add_argument(
-        "--plugin", action="append", default=[], help="a .py file or module that registers models"
-    )
-
-    recipe = parser.add_argument_group("recipe")
-    recipe.add_argument("--recipe", metavar="NAME", help="the paper's by default; debug takes seconds")
-    recipe.add_argument("--epochs", type=int, metavar="N")
-    recipe.add_argument(
-        "--set",
-        action="extend",
-        nargs="+",
-        default=[],
-        metavar="KEY=VALUE",
-        help="such as seed=1 or balance=true",
-    )
+    add_plugin_option(parser)
+    add_recipe_options(parser)
 
     protocol = parser.add_argument_group("protocol")
     protocol.add_argument(
@@ -91,10 +79,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         from schemas import storage
         from training.experiment import evaluate, train
-        from training.registry import load_plugin
 
-        for plugin in options.plugin:
-            load_plugin(plugin)
+        load_plugins(options)
         shared = {"as_published": options.as_published, "machine": machine}
         results = (
             evaluate(options.checkpoint, options.data, options.output, **shared)
@@ -116,16 +102,6 @@ def main(argv: Sequence[str] | None = None) -> None:
             print(
                 f"{results}\nResults: {output}/report.html" if results else f"The final model: {output}/final"
             )
-
-
-def read_overrides(options: argparse.Namespace) -> dict[str, str]:
-    overrides = {}
-    for setting in options.set:
-        name, equals, value = setting.partition("=")
-        if not equals:
-            raise InputError(f"--set takes KEY=VALUE, such as seed=1, not {setting!r}.")
-        overrides[name.replace("-", "_")] = value
-    return overrides if options.epochs is None else overrides | {"epochs": str(options.epochs)}
 
 
 def _machine(options: argparse.Namespace) -> Machine:

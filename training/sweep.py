@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from schemas.errors import InputError, command_errors
 from training.machine import Machine
+from training.options import add_recipe_options, read_overrides
 from training.recipe import Option
-from training.run import read_overrides
 
 MODELS = tuple(f"interaction_{kind}" for kind in ("fcn", "cnn", "lstm", "bayes", "knn", "tree"))
 WINDOWS = (15, 18, 21, 24, 27, 30)
@@ -28,11 +28,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--windows", nargs="+", type=int, default=WINDOWS, metavar="SECONDS", help="15, 18, ... 30 by default"
     )
-    parser.add_argument("--recipe", metavar="NAME", help="the paper's by default")
-    parser.add_argument("--epochs", type=int, metavar="N")
-    parser.add_argument(
-        "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="as for training.run"
-    )
+    add_recipe_options(parser)
     return parser
 
 

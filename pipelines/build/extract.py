@@ -9,19 +9,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import IO
 
+from pipelines.build.attempts import attempt
 from pipelines.build.children import Crew, crew_for
 from pipelines.build.progress import Ticker
 from pipelines.build.work import FOLDER, Order, Result, Stored, Task, dumps, read_receipt, work_url
 from pipelines.extraction.piece import Piece
 from pipelines.faces.weights import converted
-from pipelines.media.local import local_copy
 from pipelines.rejection import Rejected
 from schemas import storage
 
 _PART_BYTES = 64 << 20
 _PART_SECONDS = 2, 10
 """How much finished work a kill may cost, on a local disk and on a remote store."""
-_TRIES = 2
 
 
 class _Parts:
@@ -42,23 +41,18 @@ class _Parts:
         self._scratch.truncate()
         self._file = f"{FOLDER}/{uuid.uuid4().hex}.part"
         self._results: dict[str, Result] = {}
-        self._pieces: list[Stored] = []
         self._due = time.monotonic() + _PART_SECONDS[not storage.is_local(self._order.output)]
 
-    def add(self, piece: Piece, data: bytes) -> None:
-        self._pieces.append(Stored(piece, self._file, self._scratch.tell(), len(data)))
-        self._scratch.write(data)
+    def add(self, piece: Piece, data: bytes) -> Stored:
+        return Stored(piece, self._file, self._scratch.tell(), self._scratch.write(data))
 
-    def finish(self, work: str, rejection: Rejected | None) -> None:
-        verdict = Result([], rejection.reason, rejection.detail) if rejection else Result(self._pieces)
-        self._results[work], self._pieces = verdict, []
+    def finish(self, work: str, outcome: list[Stored] | Rejected) -> None:
+        self._results[work] = (
+            Result([], outcome.reason, outcome.detail) if isinstance(outcome, Rejected) else Result(outcome)
+        )
         self.done.add(work)
         if self._scratch.tell() > _PART_BYTES or time.monotonic() > self._due:
             self.publish()
-
-    def abandon(self) -> None:
-        """Forget the pieces of a work that didn't finish."""
-        self._pieces = []
 
     def publish(self) -> None:
         if not self._results:
@@ -90,34 +84,7 @@ def extract_order(url: str) -> None:
 
 
 def _extract_task(task: Task, order: Order, crew: Crew, parts: _Parts, ticker: Ticker) -> None:
-    if task.spans.keys() <= parts.done:
-        return
-    try:
-        with local_copy(task.media) as media:
-            # A child may be killed through no fault of its source, so one crash proves nothing.
-            for tries_left in reversed(range(_TRIES)):
-                spans = {work: span for work, span in task.spans.items() if work not in parts.done}
-                try:
-                    if spans:
-                        _ask_child(replace(task, media=media, spans=spans), order, crew, parts, ticker)
-                    break
-                except Rejected as rejection:
-                    parts.abandon()
-                    if not tries_left or rejection.reason != "crashed":
-                        raise
-    except Rejected as rejection:
-        for work in [work for work in task.spans if work not in parts.done]:
-            parts.finish(work, rejection)
-    ticker.add(sources=1)
-
-
-def _ask_child(task: Task, order: Order, crew: Crew, parts: _Parts, ticker: Ticker) -> None:
-    with crew.child() as child:
-        for answer in child.ask((task, order.settings, order.stall_seconds), order.stall_seconds):
-            match answer:
-                case int(frames):
-                    ticker.add(frames=frames)
-                case (str(work), rejection):
-                    parts.finish(work, rejection)
-                case (piece, data):
-                    parts.add(piece, data)
+    if spans := {work: span for work, span in task.spans.items() if work not in parts.done}:
+        rest, patience = replace(task, spans=spans), order.stall_seconds
+        attempt(rest, order.settings, patience, crew, parts.add, parts.finish, ticker.add)
+        ticker.add(sources=1)

@@ -26,7 +26,7 @@ class Ticker:
         self._sources = self._frames = 0
         self._last = time.monotonic()
 
-    def add(self, sources: int = 0, frames: int = 0) -> None:
+    def add(self, frames: int = 0, sources: int = 0) -> None:
         self._sources += sources
         self._frames += frames
         if time.monotonic() - self._last > _interval(self._output):

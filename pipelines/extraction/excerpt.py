@@ -18,10 +18,8 @@ from pipelines.faces.tracking import Event, Sighting
 from pipelines.media.frame import Frame
 from pipelines.rejection import Rejected
 from pipelines.sources.source import Media, Span
+from schemas.sample import INSTANT
 from schemas.settings import Settings
-
-_INSTANT = 1e-4
-"""Times closer than this are the same, though rounding may say otherwise."""
 
 Extracted = tuple[Piece, dict[str, bytes]]
 
@@ -32,7 +30,7 @@ class Excerpt:
         self._cropped = cropped
         self._spool = spool
         self._span = span
-        self.start = (span.start or 0) - _INSTANT
+        self.start = (span.start or 0) - INSTANT
         self.first, self._apex, self._last = _positions(media, span)
         self._numbers = range(0)
         self._times = 0.0, 0.0
@@ -46,7 +44,7 @@ class Excerpt:
 
     def has_ended(self, frame: Frame) -> bool:
         end = self._span.end
-        return frame.number > self._last or (end is not None and frame.time > end - _INSTANT)
+        return frame.number > self._last or (end is not None and frame.time > end - INSTANT)
 
     def ends_with(self, frame: Frame) -> bool:
         return frame.number == self._last
@@ -57,7 +55,7 @@ class Excerpt:
         if not self._kept:
             self._numbers, start = range(frame.number, frame.number), frame.time
         ticks = (
-            [math.floor((time - start + _INSTANT) * fps) for time in (before, frame.time)] if fps else [0, 1]
+            [math.floor((time - start + INSTANT) * fps) for time in (before, frame.time)] if fps else [0, 1]
         )
         self._kept.append(not self._kept or ticks[0] != ticks[1])
         self._numbers, self._times = range(self._numbers.start, frame.number + 1), (start, frame.time)

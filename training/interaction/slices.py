@@ -8,15 +8,13 @@ from numpy.typing import NDArray
 
 from schemas.errors import InputError
 from schemas.names import EMOTIONS, emotion_name
-from schemas.sample import Sample
+from schemas.sample import INSTANT, Sample
 from training.interaction.sequences import SLICE_SECONDS, UNSEEN, Expressions
 from training.still import StillModel
 
-_INSTANT = 1e-4
-
 
 def slice_numbers(times: NDArray[np.float64], start: float) -> NDArray[np.int64]:
-    return np.floor((times - start + _INSTANT) / SLICE_SECONDS).astype(np.int64).clip(0)
+    return np.floor((times - start + INSTANT) / SLICE_SECONDS).astype(np.int64).clip(0)
 
 
 def read_expressions(samples: Iterable[Sample], still: StillModel, start: float) -> Expressions:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from schemas.errors import command_errors
 from training.machine import Machine
+from training.options import add_plugin_option, load_plugins
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -34,9 +35,7 @@ def make_parser() -> argparse.ArgumentParser:
         "--exact", action="store_true", help="score a video's frames just as images are, at a higher cost"
     )
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
-    parser.add_argument(
-        "--plugin", action="append", default=[], help="a .py file or module that registers models"
-    )
+    add_plugin_option(parser)
     parser.add_argument("--quiet", action="store_true", help="show no progress")
     return parser
 
@@ -46,11 +45,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with command_errors():
         from training.predict.predictor import Predictor
 
-        if options.plugin:
-            from training.registry import load_plugin
-
-            for plugin in options.plugin:
-                load_plugin(plugin)
+        load_plugins(options)
         predictor = Predictor(
             options.checkpoint,
             cropped=options.cropped,

@@ -9,11 +9,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from pipelines import naming
+from pipelines.build.attempts import attempt
 from pipelines.build.children import Crew
 from pipelines.build.work import Task
 from pipelines.extraction.piece import Piece, choose_examples
 from pipelines.faces.weights import converted
-from pipelines.media.local import local_copy
 from pipelines.rejection import Rejected
 from pipelines.sources.source import Source, Span
 from schemas.sample import Sample
@@ -34,30 +34,20 @@ class _Recording:
             settings = replace(settings, faces="main")  # What a build makes of such rows.
         self.sources, self._settings = sources, settings
         self.spool = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
-        self._outcomes: dict[Span, list[tuple[Piece, int, int]] | Rejected] = {}
+        self._outcomes: dict[str, list[tuple[Piece, int, int]] | Rejected] = {}
 
-    def extract(self, crew: Crew, last_try: bool = False) -> "_Recording":
-        spans = {str(item.span): item.span for item in self.sources if item.span not in self._outcomes}
-        cropped = self._settings.cropped or self.sources[0].cropped
-        pieces: list[tuple[Piece, int, int]] = []
-        try:
-            with crew.seat, local_copy(self.sources[0].media) as media, crew.child() as child:
-                for answer in child.ask(
-                    (Task(media, cropped, spans), self._settings, _STALL_SECONDS), _STALL_SECONDS
-                ):
-                    match answer:
-                        case (str(work), rejection):
-                            self._outcomes[spans[work]], pieces = rejection or pieces, []
-                        case (piece, data):
-                            pieces.append((piece, self.spool.tell(), self.spool.write(data)))
-        except Rejected as rejection:
-            if rejection.reason == "crashed" and not last_try:  # It may have been no fault of the file.
-                return self.extract(crew, last_try=True)
-            self._outcomes = dict.fromkeys(spans.values(), rejection) | self._outcomes
+    def extract(self, crew: Crew) -> "_Recording":
+        first, spans = self.sources[0], {str(item.span): item.span for item in self.sources}
+        task = Task(first.media, self._settings.cropped or first.cropped, spans)
+        with crew.seat:
+            attempt(task, self._settings, _STALL_SECONDS, crew, self._keep, self._outcomes.__setitem__)
         return self
 
+    def _keep(self, piece: Piece, data: bytes) -> tuple[Piece, int, int]:
+        return piece, self.spool.tell(), self.spool.write(data)
+
     def samples(self, source: Source) -> Iterator[Sample]:
-        pieces, settings = self._outcomes[source.span], self._settings
+        pieces, settings = self._outcomes[str(source.span)], self._settings
         if isinstance(pieces, Rejected):
             raise pieces
         areas = {piece.track: piece.area for piece, _, _ in pieces}
