@@ -15,6 +15,7 @@ NAMES = (
     "training",
     "gpu",
     "prediction",
+    "expressions",
     "scale",
     "skin",
 )

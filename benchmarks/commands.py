@@ -5,6 +5,7 @@ import resource
 import shutil
 import subprocess
 import sys
+import tarfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,12 @@ def real_videos(*patterns):
     if not paths:
         raise SystemExit("This benchmark needs real clips: set FACESHARDS_TEST_DATA.")
     return paths
+
+
+def unpacked_fer2013(work):
+    with tarfile.open(DATA / "fer2013.tar.gz") as archive:
+        archive.extractall(work, filter="data")
+    return work / "fer2013"
 
 
 def repeated(paths, times, folder):

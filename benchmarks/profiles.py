@@ -1,11 +1,10 @@
 """Each profile through the whole command, and start-up."""
 
 import itertools
-import tarfile
 
 from PIL import Image
 
-from benchmarks.commands import DATA, build, real_videos, repeated, timed
+from benchmarks.commands import build, real_videos, repeated, timed, unpacked_fer2013
 from benchmarks.extraction import ONE_FACE, RATE, count_frames
 from benchmarks.table import Row
 from pipelines.media.video import read_video
@@ -42,7 +41,5 @@ def _micro(clip, work):
 
 
 def _fer2013(work):
-    with tarfile.open(DATA / "fer2013.tar.gz") as archive:
-        archive.extractall(work / "fer2013", filter="data")
-    seconds = build(work / "fer2013", work / "out").seconds
+    seconds = build(unpacked_fer2013(work), work / "out").seconds
     return Row("Profile `still`, all of FER2013", seconds, "s", must=60, lower_is_better=True)

@@ -74,6 +74,8 @@ class Recipe:
     size: int = 0
     """The side of the faces that the network gets; 0 takes the data set's. So with `channels`."""
     channels: int = 0
+    standardize: bool = False
+    """Give every item the same brightness and contrast, in training and in use."""
     start_size: int = 0
     """Train on faces this small at first, and grow them to `size`."""
     backbone: str = ""

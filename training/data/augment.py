@@ -14,6 +14,7 @@ from training.recipe import Recipe
 
 _IDENTITY = np.eye(2, 3, dtype=np.float32)
 _MID_GREY = 127.5
+_LEAST_VARIANCE = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +64,8 @@ class Preparer:
         def warped(name: str) -> Tensor:
             return (warp_images(batch[name], matrices, side) if moves else batch[name]).float()
 
-        inputs = batch | {"faces": self._normalize(warped("faces"), gain, bias).permute(0, 1, 4, 2, 3)}
+        faces = self._normalize(warped("faces"), gain, bias).permute(0, 1, 4, 2, 3)
+        inputs = batch | {"faces": standardized(faces) if self.recipe.standardize else faces}
         if "masks" in batch:
             inputs["masks"] = warped("masks").div_(255).permute(0, 1, 4, 2, 3)
         if "centers" in batch and moves:
@@ -80,6 +82,12 @@ class Preparer:
         rows = faces.view(count, -1, side * channels)
         torch.addcmul(offset, rows, scale, out=rows)
         return faces
+
+
+def standardized(faces: Tensor) -> Tensor:
+    """Each item with a mean of 0 and a deviation of 1, over all its frames. A blank one stays blank."""
+    centered = faces - faces.mean((1, 2, 3, 4), keepdim=True)
+    return centered / (centered.square().mean((1, 2, 3, 4), keepdim=True) + _LEAST_VARIANCE).sqrt()
 
 
 def mix(inputs: Tensors, share: float) -> Tensors:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from training.data.augment import standardized
 from training.predict.exported import DESCRIPTION, Graph
 from training.still import StillModel
 from training.trained import TrainedModel
@@ -25,13 +26,14 @@ class _FromPixels(nn.Module):
     def __init__(self, model: TrainedModel) -> None:
         super().__init__()
         self.network = network = copy.deepcopy(model.scorer.network).cpu()
-        self.size = model.recipe.size
+        self.size, self.standardize = model.recipe.size, model.recipe.standardize
         self.mean, self.std = (
             255 * torch.tensor(values)[:, None, None] for values in (network.mean, network.std)
         )
 
     def forward(self, faces: Tensor, masks: Tensor | None = None) -> Tensor:
-        inputs = {"faces": ((self._planes(faces) - self.mean) / self.std)[:, None]}
+        normalized = ((self._planes(faces) - self.mean) / self.std)[:, None]
+        inputs = {"faces": standardized(normalized) if self.standardize else normalized}
         if masks is not None:
             inputs["masks"] = self._planes(masks)[:, None] / 255
         probabilities: Tensor = self.network(inputs).softmax(1)

@@ -59,3 +59,13 @@ def test_the_frames_and_masks_of_an_item_change_alike(batch):
 
 def test_mixup_takes_the_rest_from_the_item_before():
     assert mix({"faces": torch.tensor([0.0, 10, 20])}, 0.75)["faces"].tolist() == [5, 7.5, 17.5]
+
+
+def test_standardising_undoes_dim_light_and_keeps_a_change_between_frames(batch):
+    preparer = Preparer(Recipe(size=112, standardize=True), [0.5], [0.25])
+    faces = batch["faces"] // 4
+    faces[:, 0] += 20
+    bright, dim, blank = (preparer.plain({"faces": faces * gain})["faces"] for gain in (3, 1, 0))
+    torch.testing.assert_close(dim, bright, atol=0.1, rtol=0)
+    assert dim[:, 0].mean() > dim[:, 1:].mean() + 0.5
+    assert blank.abs().max() < 1e-3

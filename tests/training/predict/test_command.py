@@ -79,7 +79,7 @@ def test_a_video_gives_a_row_for_each_face_in_each_frame(predict, still_run, vid
 def test_crops_get_the_probabilities_that_training_gave_them(
     model, still_set, crops_table, tmp_path, own_exports
 ):
-    run = debug_run(model, still_set, tmp_path / "run", test_flip=True)
+    run = debug_run(model, still_set, tmp_path / "run", test_flip=True, standardize=model == "resnet18")
     exports = len(list(own_exports.glob("stills-*/*")))
     faces = {face.source: face for face in Predictor(run, cropped=True).predict(crops_table)}
     assert len(list(own_exports.glob("stills-*/*"))) == exports + 1
