@@ -180,7 +180,10 @@ class Loop:
     def _validate(self) -> float:
         bench, examples = self._bench, self._part.validation
         bench.ranks.share_buffers(self._kept)
-        grown = replace(self._recipe, size=self._recipe.size_at(len(self._position.history)))
+        recipe, epoch = self._recipe, len(self._position.history)
+        # Zoomed views triple the cost, so they are used only where the figure is that of a kept model.
+        zoom = recipe.test_zoom if recipe.keep_best or epoch == recipe.epochs - 1 else 0.0
+        grown = replace(recipe, size=recipe.size_at(epoch), test_zoom=zoom)
         scorer = replace(self._scorer, network=self._kept.eval(), recipe=grown)
         batches = scorer.share(bench.corpus, bench.feed, examples, bench.ranks)
         share = list(itertools.takewhile(lambda _: not self._stop.received, batches))

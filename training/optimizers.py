@@ -24,8 +24,6 @@ class Stepper:
             self._decay /= math.sqrt(steps) * recipe.learning_rate
         # A kernel over the image's own channels is too narrow to gain from orthogonal steps.
         kernels = [weight for weight in self._weights if weight.ndim == 4 and weight.shape[1] > 3]
-        if recipe.muon_linear:
-            kernels += [weight for weight in self._weights if weight.ndim == 2 and min(weight.shape) > 64]
         self._momenta = {kernel: torch.zeros_like(kernel) for kernel in kernels if recipe.muon_rate}
         groups = [
             {

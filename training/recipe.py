@@ -1,6 +1,7 @@
 """Everything that decides which weights a run ends with."""
 
 import difflib
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -19,6 +20,7 @@ _SHARES = (
     "average",
     "dropout",
     "zoom",
+    "test_zoom",
     "shift",
     "jitter",
     "erase",
@@ -40,7 +42,6 @@ class Recipe:
     learning_rate: float = 1e-3
     muon_rate: float = 0.0
     """Above 0, convolution kernels take orthogonalised steps (Muon) at this rate."""
-    muon_linear: bool = False
     schedule: str = "constant"
     """"linear" falls to zero by the last step."""
     warmup: float = 0.0
@@ -70,6 +71,8 @@ class Recipe:
     """Mixup's alpha."""
     test_flip: bool = False
     """Average each prediction with the mirror image's."""
+    test_zoom: float = 0.0
+    """Average it also with those of faces zoomed in and out by this share."""
 
     size: int = 0
     """The side of the faces that the network gets; 0 takes the data set's. So with `channels`."""
@@ -115,8 +118,14 @@ class Recipe:
     @property
     def varies_faces(self) -> bool:
         """Whether the network may get a face in more than one form."""
-        warps = self.flip or self.rotate or self.zoom or self.shift or self.start_size or self.test_flip
-        return bool(warps or self.jitter or self.erase or self.mixup)
+        warps = self.flip or self.rotate or self.zoom or self.shift or self.start_size
+        return bool(warps or self.jitter or self.erase or self.mixup or len(self.views) > 1)
+
+    @property
+    def views(self) -> list[tuple[bool, float]]:
+        """The mirroring and zoom of each view that a prediction averages."""
+        zooms = (1.0, 1 - self.test_zoom, 1 + self.test_zoom) if self.test_zoom else (1.0,)
+        return list(itertools.product((False, True) if self.test_flip else (False,), zooms))
 
     def flat(self) -> dict[str, Any]:
         """The fields and the model's options, by the names that --set takes."""

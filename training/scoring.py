@@ -34,8 +34,8 @@ class Scorer:
         return Preparer(self.recipe, self.network.mean, self.network.std)
 
     @torch.no_grad()
-    def trunk(self, batch: Tensors, mirror: bool = False) -> Tensors:
-        inputs = self.preparer.plain(batch, mirror)
+    def trunk(self, batch: Tensors, mirror: bool = False, zoom: float = 1.0) -> Tensors:
+        inputs = self.preparer.plain(batch, mirror, zoom)
         with self.device.autocast():
             encoded: Tensors = self.network.trunk(inputs)
         return encoded
@@ -43,8 +43,8 @@ class Scorer:
     @torch.no_grad()
     def batch(self, batch: Tensors, past_trunk: bool = False) -> Tensor:
         views = []
-        for mirror in (False, True) if self.recipe.test_flip else (False,):
-            encoded = batch if past_trunk else self.trunk(batch, mirror)
+        for mirror, zoom in self.recipe.views:
+            encoded = batch if past_trunk else self.trunk(batch, mirror, zoom)
             with self.device.autocast():
                 views.append(self.network.head(encoded).float().softmax(1))
         return torch.stack(views).mean(0)

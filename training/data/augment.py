@@ -25,12 +25,12 @@ class Preparer:
     mean: Sequence[float]
     std: Sequence[float]
 
-    def plain(self, batch: Tensors, mirror: bool = False) -> Tensors:
+    def plain(self, batch: Tensors, mirror: bool = False, zoom: float = 1.0) -> Tensors:
         if "faces" not in batch:
             return batch
         count = len(batch["faces"])
-        maps = np.tile(_IDENTITY, (count, 1, 1))
-        maps[:, 0, 0] = -1 if mirror else 1
+        maps = np.tile(_IDENTITY * zoom, (count, 1, 1))
+        maps[:, 0, 0] *= -1 if mirror else 1
         return self._apply(batch, maps, self.recipe.size, np.ones(count), np.zeros(count))
 
     def augmented(self, batch: Tensors, random: np.random.Generator, side: int) -> Tensors:

@@ -29,6 +29,13 @@ class MultiScale(nn.Module):
         return normalized
 
 
+class _RowNorm(nn.BatchNorm1d):
+    def forward(self, rows: Tensor) -> Tensor:
+        if self.training and len(rows) == 1:  # One row has no statistics of its own.
+            return functional.batch_norm(rows, self.running_mean, self.running_var, self.weight, self.bias)
+        return super().forward(rows)
+
+
 class MultiScaleNetwork(Network):
     def __init__(self, task: Task, selects: bool) -> None:
         super().__init__()
@@ -48,9 +55,10 @@ class MultiScaleNetwork(Network):
                 *(nn.Conv2d(128, 1, 1), nn.Sigmoid()),
             )
         width = _WIDTH * (recipe.size // 4) ** 2 * (2 if selects else 1)
+        norm = _RowNorm if recipe.options["linear_norm"] else nn.Identity
         self.classifier = nn.Sequential(
-            *(nn.Linear(width, 512), nn.ReLU(True), nn.Dropout(recipe.dropout)),
-            *(nn.Linear(512, 512), nn.ReLU(True), nn.Dropout(recipe.dropout)),
+            *(nn.Linear(width, 512), norm(512), nn.ReLU(True), nn.Dropout(recipe.dropout)),
+            *(nn.Linear(512, 512), norm(512), nn.ReLU(True), nn.Dropout(recipe.dropout)),
             nn.Linear(512, task.classes),
         )
 
@@ -86,20 +94,24 @@ PAPER = Recipe(
     shift=0.06,
     size=48,
     channels=1,
+    options={"linear_norm": False},
 )
 FER2013 = replace(
     PAPER,
-    epochs=20,
+    epochs=25,
     batch_size=64,
     optimizer="adamw",
+    learning_rate=1e-3,
     muon_rate=4e-3,
     weight_decay=0.05,
     label_smoothing=0.1,
     dropout=0.3,
-    jitter=0.15,
-    erase=0.2,
+    erase=0.1,
     average=0.998,
     test_flip=True,
+    test_zoom=0.08,
+    standardize=True,
+    options={"linear_norm": True},
 )
 RECIPES = {"paper": PAPER, "fer2013": FER2013, "debug": debugging(PAPER)}
 

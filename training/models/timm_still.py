@@ -30,7 +30,9 @@ MODERN = Recipe(
     test_flip=True,
     size=112,
 )
-FER2013 = replace(MODERN, epochs=13, start_size=64, mixup=0.0, half_weights=True)
+FER2013 = replace(
+    MODERN, epochs=15, size=128, start_size=64, standardize=True, jitter=0.0, mixup=0.0, half_weights=True
+)
 
 
 class StillTrunk(nn.Module):

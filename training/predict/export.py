@@ -48,8 +48,8 @@ class _FromPixels(nn.Module):
 
 
 def export_still(model: TrainedModel) -> bytes | None:
-    """None for a backbone that won't export, and for a plugin, whose code may change under its weights."""
-    if not model.scorer.network.built_in:
+    """None for a backbone that won't export, for zoomed views, and for a plugin, whose code may change."""
+    if model.recipe.test_zoom or not model.scorer.network.built_in:
         return None
     still, module, random = StillModel.of(model), _FromPixels(model).eval(), np.random.default_rng(0)
     depths = {"faces": still.channels, "masks": 1} if still.masks else {"faces": still.channels}

@@ -61,6 +61,15 @@ def test_mixup_takes_the_rest_from_the_item_before():
     assert mix({"faces": torch.tensor([0.0, 10, 20])}, 0.75)["faces"].tolist() == [5, 7.5, 17.5]
 
 
+def test_the_test_views_mirror_and_zoom_about_the_centre():
+    faces = torch.zeros(1, 1, 64, 64, 1, dtype=torch.uint8)
+    faces[:, :, 30:34, 46:50] = 255
+    recipe = Recipe(size=64, test_flip=True, test_zoom=0.2)
+    views = (Preparer(recipe, [0], [1]).plain({"faces": faces}, *view)["faces"] for view in recipe.views)
+    places = [np.average(np.arange(64) - 31.5, weights=view[0, 0, 0].sum(0)) for view in views]
+    assert places == pytest.approx([side * 16 / zoom for side in (1, -1) for zoom in (1, 0.8, 1.2)], abs=0.2)
+
+
 def test_standardising_undoes_dim_light_and_keeps_a_change_between_frames(batch):
     preparer = Preparer(Recipe(size=112, standardize=True), [0.5], [0.25])
     faces = batch["faces"] // 4

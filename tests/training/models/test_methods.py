@@ -43,6 +43,11 @@ def test_the_sizes_are_the_papers_share_of_alexnet(model, share):
     assert sum(weight.numel() for weight in network.parameters()) == pytest.approx(share * 61.1e6, rel=0.01)
 
 
+def test_the_normalised_classifier_trains_on_a_batch_of_one(run_training, still_set):
+    options = ["--recipe", "debug", "--fold", 0, "--set", "linear_norm=true", "batch_size=1"]
+    assert run_training(still_set, *options, model="msn")["scored"] > 0
+
+
 def test_the_clip_model_tells_the_order_of_frames_on_new_subjects(run_training, clip_set):
     options = ["--recipe", "frozen", "--set", "pretrained=false", "batch_size=4"]
     assert run_training(clip_set, *options, model="clip_transformer")["accuracy"] > 0.9

@@ -75,14 +75,17 @@ def test_a_video_gives_a_row_for_each_face_in_each_frame(predict, still_run, vid
         assert float(row["left"]) < 320 * TWO[int(row["track"])].x < float(row["right"])
 
 
-@pytest.mark.parametrize("model", ["msfsn", "resnet18"])
+@pytest.mark.parametrize(
+    ("model", "settings", "exported"),
+    [("msfsn", {}, True), ("resnet18", {"standardize": True}, True), ("msn", {"test_zoom": 0.1}, False)],
+)
 def test_crops_get_the_probabilities_that_training_gave_them(
-    model, still_set, crops_table, tmp_path, own_exports
+    model, settings, exported, still_set, crops_table, tmp_path, own_exports
 ):
-    run = debug_run(model, still_set, tmp_path / "run", test_flip=True, standardize=model == "resnet18")
+    run = debug_run(model, still_set, tmp_path / "run", test_flip=True, **settings)
     exports = len(list(own_exports.glob("stills-*/*")))
-    faces = {face.source: face for face in Predictor(run, cropped=True).predict(crops_table)}
-    assert len(list(own_exports.glob("stills-*/*"))) == exports + 1
+    faces = {face.source: face for face in Predictor(run, cropped=True, machine=QUIET).predict(crops_table)}
+    assert len(list(own_exports.glob("stills-*/*"))) == exports + exported
     paths = dict(zip(*(still_set.index[name].to_pylist() for name in ("example", "source")), strict=True))
     scored = list(csv.DictReader((run / "predictions.csv").read_text().splitlines()))
     expected = [[float(row[f"p_{name}"]) for name in still_set.classes] for row in scored]
