@@ -26,17 +26,19 @@ def measure(work: Path) -> list[Row]:
     for model, (profile, copies, epochs) in MODELS.items():
         url = dataset_of(profile, work, copies)
         held, streamed = _our_epoch(model, url, epochs), _our_epoch(model, url, epochs, memory_gb=0)
+        replayed = _our_epoch(model, url, epochs, compile="graph")
         plain = min(plain_run(model, url, _RECIPE | {"epochs": 2}, device="cuda").seconds)
         beside = {"beside": "a plain fp32 loop", "theirs": 60 / plain, "goal": 5}
         rows += [
             Row(f"GPU epoch of {model}", 60 / held, "epochs/min", **beside),
+            Row("The same with `--compile graph`", 60 / replayed, "epochs/min", **beside),
             Row("The same, streamed", 60 / streamed, "epochs/min", **beside),
             Row("Its time lost to streaming", 100 - 100 * held / streamed, "%", goal=5, lower_is_better=True),
         ]
     return rows
 
 
-def _our_epoch(model: str, url: str, epochs: int, **machine: float) -> float:
+def _our_epoch(model: str, url: str, epochs: int, **machine: float | str) -> float:
     """The mean of the middle third of fold 0's epochs, where reading ahead gives no head start."""
     from training import Machine, train
     from training.results.folder import RunFolder

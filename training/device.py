@@ -1,7 +1,9 @@
 """The processor that this rank computes on, and its precision."""
 
 import copy
+import importlib.util
 import os
+import shutil
 from contextlib import AbstractContextManager
 from typing import TypeVar
 
@@ -11,6 +13,7 @@ from torch import Tensor, nn
 from schemas.errors import InputError
 from training.machine import Machine
 
+_STEPS_WORTH_COMPILING = 5000
 _Module = TypeVar("_Module", bound=nn.Module)
 
 
@@ -20,6 +23,8 @@ class Device:
         self.cuda = machine.device != "cpu" and torch.cuda.is_available()
         if machine.device == "cuda" and not self.cuda:
             raise InputError("torch finds no GPU here. Check the driver, or use --device cpu.")
+        if machine.compile == "graph" and (not self.cuda or int(os.environ.get("WORLD_SIZE", 1)) > 1):
+            raise InputError("--compile graph is for one process on one GPU. Leave it out here.")
         self.torch = torch.device("cpu")
         if self.cuda:
             number = int(os.environ.get("LOCAL_RANK", 0))
@@ -64,9 +69,13 @@ class Device:
         if self.cuda:
             torch.cuda.manual_seed(seed)
 
-    def replays(self, built_in: bool) -> bool:
-        """A replay skips the model's Python, and only of our own models is that known to be safe."""
-        return self.cuda and (self.machine.compile == "on" or (self.machine.compile == "auto" and built_in))
+    def compiles(self, steps: int) -> bool:
+        if self.machine.compile != "auto":
+            return self.machine.compile == "on"
+        if not self.cuda or steps < _STEPS_WORTH_COMPILING:
+            return False
+        tools = importlib.util.find_spec("triton") and shutil.which("cc")
+        return bool(tools) and torch.cuda.get_device_capability(self.torch)[0] >= 8
 
     def _has_bf16(self) -> bool:
         if self.cuda:

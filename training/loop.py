@@ -93,10 +93,10 @@ class Loop:
         bench, position = self._bench, self._position
         self._resume()
         model: Callable[..., Tensor] = bench.ranks.wrap(self._network)
-        if self._device.machine.compile == "on":
-            model = torch.compile(model, dynamic=False)
+        if self._device.compiles(self._steps):
+            model = torch.compile(model, mode="reduce-overhead", dynamic=False)
         learn: Callable[[Tensors], None] = partial(self._learn, model)
-        if bench.ranks.count == 1 and self._device.replays(self._network.built_in):
+        if self._device.machine.compile == "graph":
             learn = Replay(learn, self._device.torch)
         # One stream for all epochs, so that the loader's workers start once and read on past an epoch's end.
         epochs = range(len(position.history), self._recipe.epochs)

@@ -10,7 +10,7 @@ class Machine:
     precision: str = "auto"
     """auto, bf16 or fp32. Auto takes bf16 where the hardware has it natively."""
     compile: str = "auto"
-    """auto, on or off. Auto replays a built-in model's steps on a GPU. On compiles and replays any."""
+    """auto, on, off or graph. Auto compiles long runs on a GPU; graph replays whole steps instead."""
     workers: int | None = None
     """Loader processes a rank. None takes the spare cores beside a GPU, and none on a CPU."""
     memory_gb: float = 2.0

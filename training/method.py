@@ -40,10 +40,6 @@ class Network(nn.Module, ABC):
         self.trunk: nn.Module = nn.Identity()
         self.frozen = False
 
-    @property
-    def built_in(self) -> bool:
-        return type(self).__module__.startswith("training.models.")
-
     @abstractmethod
     def head(self, inputs: Tensors) -> Tensor:
         """The trunk's output to (B, classes) logits."""

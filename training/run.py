@@ -50,7 +50,7 @@ def make_parser() -> argparse.ArgumentParser:
     machine, default = parser.add_argument_group("machine"), Machine()
     machine.add_argument("--device", choices=("auto", "cpu", "cuda"), default=default.device)
     machine.add_argument("--precision", choices=("auto", "bf16", "fp32"), default=default.precision)
-    machine.add_argument("--compile", choices=("auto", "on", "off"), default=default.compile)
+    machine.add_argument("--compile", choices=("auto", "on", "off", "graph"), default=default.compile)
     machine.add_argument("--workers", type=int, metavar="N", help="loader processes a rank")
     machine.add_argument("--cache", metavar="DIR", help="keep remote shards here between runs")
     for name, metavar, purpose in (

@@ -48,7 +48,7 @@ def test_replayed_steps_learn_what_plain_ones_do(
     monkeypatch.setattr(torch.backends.cudnn, "benchmark", False)
     options = ["--recipe", "debug", "--fold", 0, "--epochs", 6, "--set", "learning_rate=1e-4", *settings]
     losses = []
-    for mode in ("off", "auto"):
+    for mode in ("off", "graph"):
         run_training(
             request.getfixturevalue(data), *options, "--compile", mode, model=model, output=tmp_path / mode
         )

@@ -49,7 +49,7 @@ class _FromPixels(nn.Module):
 
 def export_still(model: TrainedModel) -> bytes | None:
     """None for a backbone that won't export, for zoomed views, and for a plugin, whose code may change."""
-    if model.recipe.test_zoom or not model.scorer.network.built_in:
+    if model.recipe.test_zoom or not type(model.scorer.network).__module__.startswith("training.models."):
         return None
     still, module, random = StillModel.of(model), _FromPixels(model).eval(), np.random.default_rng(0)
     depths = {"faces": still.channels, "masks": 1} if still.masks else {"faces": still.channels}
