@@ -14,6 +14,7 @@ from schemas.errors import InputError
 from schemas.geometry import Floats, Pixels
 from schemas.sample import Sample
 from schemas.settings import Settings
+from training.results.folder import find_weights
 
 if TYPE_CHECKING:
     from training.trained import TrainedModel
@@ -21,14 +22,8 @@ if TYPE_CHECKING:
 SHIPPED = Path(__file__).parent / "weights" / "expression.safetensors"
 
 
-def checkpoint_or_shipped(url: storage.Location | None, option: str) -> str:
-    """`option` is how the user would name a checkpoint."""
-    if not url and not SHIPPED.exists():
-        raise InputError(
-            "This installation has no expression model of its own. Train a still model with "
-            f"`python -m training.run`, and give its --output as {option}."
-        )
-    return storage.absolute(url or SHIPPED)
+def checkpoint_or_shipped(url: storage.Location | None) -> str:
+    return find_weights(storage.absolute(url or SHIPPED))
 
 
 @dataclass(frozen=True, slots=True)

@@ -89,6 +89,7 @@ def test_a_changed_run_is_refused(run_training, still_set, split_set, refusal):
         (["--epoch", 1], "unrecognized"),
         (["--model", "clip_transformer"], "--profile clip"),
         (["--model", "nothing"], "There is no model"),
+        (["--compile", "graph", "--device", "cpu"], "one GPU"),
     ],
 )
 def test_a_mistake_gets_one_message_and_leaves_no_files(

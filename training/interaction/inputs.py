@@ -19,7 +19,6 @@ from training.interaction.sequences import Expressions, encode
 from training.interaction.slices import read_expressions
 from training.interaction.typed import MAX_SLICES, read_typed
 from training.recipe import Recipe
-from training.results.folder import find_weights
 from training.still import StillModel, checkpoint_or_shipped
 
 _PAPER_FOLDS = 10
@@ -42,12 +41,15 @@ class InteractionInputs:
 
     def cut(self, samples: Sequence[Sample], recipe: Recipe) -> Tensors:
         start = min(float(sample.timestamps[0]) for sample in samples)
-        return tensors([read_expressions(samples, _load_still(_still_weights(recipe)), start)], recipe)
+        return tensors(
+            [read_expressions(samples, _load_still(checkpoint_or_shipped(recipe.options["still"])), start)],
+            recipe,
+        )
 
     def _pair_corpus(self, url: str, recipe: Recipe, reader: RangeReader) -> Corpus:
         dataset = open_dataset(url)
         require_profile(dataset, "pair")
-        roster, weights = dataset_roster(dataset), _still_weights(recipe)
+        roster, weights = dataset_roster(dataset), checkpoint_or_shipped(recipe.options["still"])
         identity = xxhash.xxh3_128_hexdigest(roster.identity.encode() + storage.read(weights))
         if identity not in self._read:
             still, starts = _load_still(weights), dataset.index["start"].to_pylist()
@@ -61,10 +63,6 @@ class InteractionInputs:
         items = TensorItems(tensors(self._read[identity], recipe))
         known = (roster.classes, roster.protocol, roster.examples)
         return Corpus(roster.url, identity, *known, items, dataset.settings, rejected=roster.rejected)
-
-
-def _still_weights(recipe: Recipe) -> str:
-    return find_weights(checkpoint_or_shipped(recipe.options["still"], "--set still=URL"))
 
 
 def _load_still(weights: str) -> StillModel:

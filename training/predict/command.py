@@ -22,7 +22,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--checkpoint",
         metavar="URL",
-        help="a run's folder, or its weights",
+        help="a run's folder, or its weights (default: the included model, for research use)",
     )
     parser.add_argument("--cropped", action="store_true", help="the inputs are face crops already")
     parser.add_argument(

@@ -21,7 +21,6 @@ from training.interaction.slices import read_expressions, slice_numbers
 from training.machine import Machine
 from training.predict.exported import ExportedStill, cached_export, keep_export
 from training.predict.timeline import Places
-from training.results.folder import find_weights
 from training.still import StillModel, checkpoint_or_shipped
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ class Judge:
 def load_judge(
     checkpoint: storage.Location | None, still: storage.Location | None, exact: bool, machine: Machine
 ) -> Judge:
-    model = _load(find_weights(checkpoint_or_shipped(checkpoint, "--checkpoint")), machine)
+    model = _load(checkpoint_or_shipped(checkpoint), machine)
     if isinstance(model, ExportedStill | StillModel):
         judge = _still_judge(model, exact)
     else:
@@ -127,7 +126,7 @@ def _pair_judge(model: "TrainedModel", still: storage.Location | None, machine: 
     @cache  # On first use, since typed sequences need none.
     def still_model() -> StillModel:
         try:
-            loaded = _load(find_weights(checkpoint_or_shipped(still, "--still")), machine)
+            loaded = _load(checkpoint_or_shipped(still), machine)
         except InputError as error:
             raise InputError(f"A still model, named by --still, must read the two faces. {error}") from error
         if isinstance(loaded, ExportedStill):

@@ -1,5 +1,4 @@
 import csv
-import shutil
 import subprocess
 import sys
 
@@ -11,7 +10,6 @@ from PIL import Image
 import training
 from pipelines import synthetic
 from schemas import storage
-from training import still
 from training.predict import Predictor, main
 
 QUIET = training.Machine(quiet=True, precision="fp32")
@@ -173,15 +171,6 @@ def test_everything_may_lie_on_another_store(still_run, video, tmp_path):
     counts = Predictor(f"{root}/model.safetensors").write(f"{root}/in", f"{root}/out.csv", f"{root}/out.mp4")
     assert counts.total() == storage.read(f"{root}/out.csv").count(f"{root}/in/a.mp4".encode()) == 40
     assert storage.stat(f"{root}/out.mp4").size > 1000
-
-
-def test_without_a_checkpoint_the_packaged_model_is_used_or_asked_for(
-    predict, refusal, still_run, video, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(still, "SHIPPED", tmp_path / "expression.safetensors")
-    assert "--checkpoint" in refusal(predict, video)
-    shutil.copy(still_run / "fold-0/model.safetensors", still.SHIPPED)
-    assert predict(video) == predict(video, "--checkpoint", still_run)
 
 
 def test_mistakes_get_a_message_and_leave_files_alone(predict, refusal, still_run, video, tmp_path):
