@@ -33,7 +33,7 @@ class Stepper:
             {"params": [one for one in self._trained if one.ndim <= 1], "weight_decay": 0.0},
         ]
         adam = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
-        self._rate = torch.tensor(recipe.learning_rate, device=self._trained[0].device)
+        self._rate = torch.tensor(float(recipe.learning_rate), device=self._trained[0].device)
         self._adam = adam(groups, self._rate, fused=True, capturable=self._rate.is_cuda)
 
     def pace(self, step: int) -> float:
