@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.commands import DATA, timed
 from benchmarks.table import Row
 from pipelines import synthetic
-from training.still import SHIPPED
+from training.methods.still import SHIPPED
 
 FRAMES = 4500
 STOCK_FRAMES = 161

@@ -17,7 +17,7 @@ import torch
 from facenet_pytorch import MTCNN
 from PIL import Image
 
-from pipelines.faces.weights import packaged_file
+from pipelines.faces.cache import packaged_file
 
 SIZE = 224
 

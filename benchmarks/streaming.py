@@ -32,13 +32,13 @@ def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]
     from benchmarks.training_stock import stock_loader
     from schemas import open_dataset, storage
     from training import Machine, Recipe
-    from training.allocator import keep_freed_memory
     from training.data.augment import Preparer
-    from training.data.cache import open_cache
     from training.data.faces import PROFILE_INPUTS, FaceInputs
-    from training.data.feed import Feed
     from training.data.order import shuffled_blocks
-    from training.device import Device
+    from training.engine.allocator import keep_freed_memory
+    from training.engine.device import Device
+    from training.engine.feed import Feed
+    from training.engine.shard_cache import open_cache
 
     dataset = open_dataset(url)
     recipe = Recipe(batch_size=_BATCH_SIZES[profile], flip=True, rotate=10, zoom=0.1, shift=0.05, jitter=0.2)

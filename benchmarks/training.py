@@ -35,7 +35,7 @@ def measure(work: Path) -> list[Row]:
 def _our_epochs(urls: dict[str, str]) -> dict[str, float]:
     """The fastest epoch of fold 0. Nothing is kept in memory, so each epoch decodes its shards."""
     from training import Machine, train
-    from training.allocator import keep_freed_memory
+    from training.engine.allocator import keep_freed_memory
     from training.results.folder import RunFolder
 
     keep_freed_memory()
@@ -59,7 +59,7 @@ def _our_folds(url: str) -> float:
     import timm  # noqa: F401  (Imports are timed on neither side.)
 
     from training import Machine, train
-    from training.allocator import keep_freed_memory
+    from training.engine.allocator import keep_freed_memory
 
     keep_freed_memory()
     with tempfile.TemporaryDirectory() as output:
@@ -77,7 +77,7 @@ def _our_folds(url: str) -> float:
 def _looped_folds(url: str) -> float:
     """Its training steps alone. All cost the same, and each takes half a minute, so one is timed."""
     from benchmarks.training_stock import LoopedAttentionBiLstm, plain_run
-    from training.models.backbone import load_vgg_layers
+    from training.methods.backbone import load_vgg_layers
 
     run = plain_run(
         "acnn_bilstm",

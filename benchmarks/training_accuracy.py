@@ -8,7 +8,7 @@ import torch
 from benchmarks.training_stock import PlainRun, plain_run, stock_loader
 from schemas import open_dataset
 from training import Machine, Recipe, train
-from training.device import Device
+from training.engine.device import Device
 
 
 def main() -> None:

@@ -17,14 +17,15 @@ from torch.nn import functional
 from torchvision.transforms import InterpolationMode, v2
 
 from schemas import Dataset, open_dataset, storage
+from training.config.machine import Machine
+from training.config.recipe import Option, Recipe
 from training.data.corpus import Indices
 from training.data.faces import FaceInputs
-from training.device import Device
-from training.machine import Machine
-from training.method import Task
-from training.protocols import Divider, Part
-from training.recipe import Option, Recipe
-from training.registry import find_method
+from training.data.part import Part
+from training.engine.device import Device
+from training.evaluation.protocols import Splitter
+from training.methods.method import Task
+from training.methods.registry import find_method
 
 Batch = dict[str, Tensor]
 
@@ -113,7 +114,7 @@ def plain_run(
     assert isinstance(method.inputs, FaceInputs)
     recipe = next(iter(method.recipes.values())).updated(overrides).fitted_to(dataset.settings)
     corpus = method.inputs.open(url, recipe, storage.read)
-    divider = Divider(corpus, recipe)
+    divider = Splitter(corpus, recipe)
     part = divider.part(divider.choose(None)[0])
     torch.manual_seed(recipe.seed)
     network = (build or method.network)(Task(len(corpus.classes), recipe)).to(device)

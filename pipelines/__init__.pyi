@@ -1,4 +1,4 @@
-from .build.driver import build_dataset as build_dataset
+from .driver.build import build_dataset as build_dataset
 from .report.page import write_report as write_report
 from .sources.registry import register_layout as register_layout
 from .sources.source import Listing as Listing

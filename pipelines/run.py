@@ -4,7 +4,7 @@ import argparse
 import difflib
 from collections.abc import Callable, Sequence
 
-from pipelines.build.request import CHOICES
+from pipelines.driver.options import CHOICES
 from pipelines.sources.registry import layout_names
 from schemas.errors import InputError, command_errors
 
@@ -19,10 +19,10 @@ def main(argv: Sequence[str] | None = None) -> None:
                 flag.partition("=")[0], parser._option_string_actions, 1, 0.85
             ):
                 raise InputError(f"{flag} is not an option. Did you mean {near[0]}?")
-        from pipelines.build import driver
+        from pipelines.driver import build
 
-        action = driver.dry_run if options.pop("dry_run") else driver.build
-        action(driver.make_request(**options, beam_options=tuple(beam_options)))
+        action = build.dry_run if options.pop("dry_run") else build.build
+        action(build.make_request(**options, beam_options=tuple(beam_options)))
 
 
 def _parser() -> argparse.ArgumentParser:

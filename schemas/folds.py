@@ -15,7 +15,7 @@ from schemas.names import canonical_subject
 
 DEFAULT_FOLDS = 5
 
-Request = int | Literal["loso"] | None
+FoldChoice = int | Literal["loso"] | None
 _Link = tuple[str, str]
 """("subject", name) or ("source", name)."""
 
@@ -61,8 +61,8 @@ class _Group:
 
 def assign_folds(
     sources: Sequence[Member],
-    request: Request = None,
-    default: Request = None,
+    request: FoldChoice = None,
+    default: FoldChoice = None,
     earlier: Mapping[_Link, int] | None = None,
 ) -> Folding:
     """`request` is the user's, and overrides the sources' own folds or split; `default` is the layout's.
@@ -186,7 +186,7 @@ def _leave_one_out(groups: Sequence[_Group]) -> int:
     return len(groups)
 
 
-def _count(groups: int, request: Request, default: Request) -> int:
+def _count(groups: int, request: FoldChoice, default: FoldChoice) -> int:
     if not isinstance(request, int):
         return min(groups, default if isinstance(default, int) else DEFAULT_FOLDS)
     if request < 2:

@@ -13,8 +13,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="timm names, in place of the recipes' own")
     names = parser.parse_args(argv).names
 
-    from training.models.backbone import download_backbone, require_backbone
-    from training.registry import methods
+    from training.methods.backbone import download_backbone, require_backbone
+    from training.methods.registry import methods
 
     used = {recipe.backbone for method in methods().values() for recipe in method.recipes.values()}
     with command_errors():

@@ -37,6 +37,6 @@ def add_plugin_option(parser: argparse.ArgumentParser) -> None:
 
 def load_plugins(options: argparse.Namespace) -> None:
     for plugin in options.plugin:
-        from training.registry import load_plugin  # It imports torch.
+        from training.methods.registry import load_plugin  # It imports torch.
 
         load_plugin(plugin)

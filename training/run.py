@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 
 from schemas.errors import InputError, command_errors
-from training.machine import Machine
+from training.config.machine import Machine
 from training.options import add_plugin_option, add_recipe_options, load_plugins, read_overrides
 
 
@@ -78,7 +78,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             )
 
         from schemas import storage
-        from training.experiment import evaluate, train
+        from training.evaluation.experiment import evaluate, train
 
         load_plugins(options)
         shared = {"as_published": options.as_published, "machine": machine}
@@ -113,7 +113,7 @@ def _machine(options: argparse.Namespace) -> Machine:
 
 
 if __name__ == "__main__":
-    from training.allocator import keep_freed_memory
+    from training.engine.allocator import keep_freed_memory
 
     keep_freed_memory()
     main()

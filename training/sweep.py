@@ -5,9 +5,9 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 from schemas.errors import InputError, command_errors
-from training.machine import Machine
+from training.config.machine import Machine
+from training.config.recipe import Option
 from training.options import add_recipe_options, read_overrides
-from training.recipe import Option
 
 MODELS = tuple(f"interaction_{kind}" for kind in ("fcn", "cnn", "lstm", "bayes", "knn", "tree"))
 WINDOWS = (15, 18, 21, 24, 27, 30)
@@ -55,10 +55,10 @@ def sweep(
 ) -> None:
     """Writes a run for each model, window and use of empathy, then sweep.csv and empathy.csv."""
     from schemas import storage
-    from schemas.spreadsheet import csv_bytes
-    from training.experiment import train
+    from schemas.tables.spreadsheet import csv_bytes
+    from training.evaluation.experiment import train
     from training.interaction.sequences import SLICE_SECONDS
-    from training.registry import find_method
+    from training.methods.registry import find_method
 
     data, output, overrides = storage.absolute(data), storage.absolute(output), dict(overrides or {})
     if any(seconds < 1 or seconds % SLICE_SECONDS for seconds in windows) or "slices" in overrides:

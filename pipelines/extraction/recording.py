@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 
-from pipelines.extraction.excerpt import Excerpt, Extracted, Schedule
+from pipelines.extraction.span_extractor import Extracted, Schedule, SpanExtractor
 from pipelines.faces.face import Detector
 from pipelines.faces.identity import Fragment, number_people
 from pipelines.faces.mtcnn import Mtcnn
@@ -21,50 +21,50 @@ _DETECTORS: dict[str, Callable[[], Detector]] = {"mtcnn": Mtcnn, "skin": functoo
 _SPOOL_BYTES = 16 << 20
 
 Outcome = tuple[int, Iterator[Extracted] | Rejected]
-"""A span's place in the list given, and its pieces, to be read before the next outcome is asked for."""
+"""A span's place in the list given, and its samples, to be read before the next outcome is asked for."""
 
 
 class _Watch:
     """A tracker, and the ranges that it serves."""
 
-    def __init__(self, excerpts: dict[int, Excerpt], settings: Settings, cropped: bool) -> None:
-        self.excerpts = excerpts
+    def __init__(self, extractors: dict[int, SpanExtractor], settings: Settings, cropped: bool) -> None:
+        self.extractors = extractors
         self._tracker = (
             WholeFrame() if cropped else Tracker(_DETECTORS[settings.detector](), settings.faces != "main")
         )
-        self._coming = Schedule(excerpts)
-        self._current: dict[Excerpt, int] = {}
+        self._coming = Schedule(extractors)
+        self._current: dict[SpanExtractor, int] = {}
         """With the last frame in each."""
         self._frames = 0
 
     def step(self, frame: Frame) -> None:
         for place in self._coming.begun(frame):
-            self._current[self.excerpts[place]] = frame.number
-        for excerpt, last in list(self._current.items()):
-            if not excerpt.has_ended(frame):
-                excerpt.count(frame)
-                self._current[excerpt] = frame.number
+            self._current[self.extractors[place]] = frame.number
+        for extractor, last in list(self._current.items()):
+            if not extractor.has_ended(frame):
+                extractor.count(frame)
+                self._current[extractor] = frame.number
             elif frame.number > last + LATEST:
-                excerpt.release()
-                del self._current[excerpt]
+                extractor.release()
+                del self._current[extractor]
         self._frames += 1
         self._pass_on(self._tracker.step(frame))
 
     def outcomes(self) -> Iterator[Outcome]:
         tracks: dict[Fragment, int] | None = None
-        for place, excerpt in self.excerpts.items():
+        for place, extractor in self.extractors.items():
             try:
                 if tracks is None:
                     self._pass_on(self._tracker.finish())
                     tracks = number_people(self._tracker.fragments, self._frames)
-                yield place, excerpt.pieces(tracks)
+                yield place, extractor.samples(tracks)
             except Rejected as rejection:
                 yield place, rejection
 
     def _pass_on(self, events: Iterable[Event]) -> None:
         for event in events:
-            for excerpt in self._current:
-                excerpt.take(event)
+            for extractor in self._current:
+                extractor.take(event)
 
 
 def extract_recording(
@@ -80,14 +80,16 @@ def extract_recording(
     recording, which keeps their numbers whatever the ranges.
     """
     with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
-        excerpts = {place: Excerpt(media, span, settings, cropped, spool) for place, span in enumerate(spans)}
+        extractors = {
+            place: SpanExtractor(media, span, settings, cropped, spool) for place, span in enumerate(spans)
+        }
         alone = settings.faces == "main"
-        first = min(excerpt.first for excerpt in excerpts.values()) if alone else 0
-        unanswered = set(excerpts)
+        first = min(extractor.first for extractor in extractors.values()) if alone else 0
+        unanswered = set(extractors)
         try:
             with closing(read_frames(media, settings.decoder, first)) as frames:
                 run = _each_alone if alone else _together
-                for place, outcome in run(_counted(frames, on_frame), excerpts, settings, cropped):
+                for place, outcome in run(_counted(frames, on_frame), extractors, settings, cropped):
                     unanswered.remove(place)
                     yield place, outcome
         except Rejected as rejection:
@@ -95,38 +97,38 @@ def extract_recording(
 
 
 def _together(
-    frames: Iterable[Frame], excerpts: dict[int, Excerpt], settings: Settings, cropped: bool
+    frames: Iterable[Frame], extractors: dict[int, SpanExtractor], settings: Settings, cropped: bool
 ) -> Iterator[Outcome]:
-    watch = _Watch(excerpts, settings, cropped)
+    watch = _Watch(extractors, settings, cropped)
     for frame in frames:
         watch.step(frame)
     yield from watch.outcomes()
 
 
 def _each_alone(
-    frames: Iterable[Frame], excerpts: dict[int, Excerpt], settings: Settings, cropped: bool
+    frames: Iterable[Frame], extractors: dict[int, SpanExtractor], settings: Settings, cropped: bool
 ) -> Iterator[Outcome]:
     watches: dict[int, _Watch] = {}
-    coming = Schedule(excerpts)
+    coming = Schedule(extractors)
     for frame in frames:
         for place in coming.begun(frame):
-            watches[place] = _Watch({place: excerpts.pop(place)}, settings, cropped)
+            watches[place] = _Watch({place: extractors.pop(place)}, settings, cropped)
         for place, watch in list(watches.items()):
-            excerpt = watch.excerpts[place]
+            extractor = watch.extractors[place]
             try:
-                if not (ended := excerpt.has_ended(frame)):
+                if not (ended := extractor.has_ended(frame)):
                     watch.step(frame)
             except Rejected as rejection:
                 del watches[place]
                 yield place, rejection
                 continue
-            if ended or excerpt.ends_with(frame):
+            if ended or extractor.ends_with(frame):
                 yield from watches.pop(place).outcomes()
         if not coming and not watches:
             return
     for watch in watches.values():
         yield from watch.outcomes()
-    yield from ((place, Rejected("bad_range", "it starts after the last frame")) for place in excerpts)
+    yield from ((place, Rejected("bad_range", "it starts after the last frame")) for place in extractors)
 
 
 def _counted(frames: Iterable[Frame], on_frame: Callable[[], None]) -> Iterator[Frame]:

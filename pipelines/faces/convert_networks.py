@@ -13,7 +13,7 @@ import torch
 from facenet_pytorch.models import mtcnn
 from numpy.typing import NDArray
 
-from pipelines.faces.weights import packaged_file
+from pipelines.faces.cache import packaged_file
 from schemas.errors import InputError
 
 _MTCNN = {

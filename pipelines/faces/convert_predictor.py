@@ -11,8 +11,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pipelines.faces.cache import packaged_file
 from pipelines.faces.landmarks import LEAF_WIDTH, Forest
-from pipelines.faces.weights import packaged_file
 from schemas import storage
 from schemas.errors import InputError
 from schemas.geometry import Floats

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pipelines.faces.alignment import fit_similarities
+from pipelines.faces.cache import network
 from pipelines.faces.face import Face
-from pipelines.faces.weights import network
 from pipelines.media.frame import Affine, Frame
 from schemas.geometry import Floats, Pixels
 

@@ -10,8 +10,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pipelines.faces.cache import converted
 from pipelines.faces.face import Face
-from pipelines.faces.weights import converted
 from pipelines.media.frame import Affine, Frame
 from schemas.geometry import Floats
 

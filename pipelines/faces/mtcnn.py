@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from pipelines.faces.cache import network
 from pipelines.faces.face import Box, Face
-from pipelines.faces.weights import network
 from pipelines.media.frame import Affine, Frame
 from schemas.geometry import Floats, Pixels
 

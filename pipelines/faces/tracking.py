@@ -7,9 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pipelines import limits
+from pipelines.faces.appearance import (
+    ALIKE,
+    SURELY_ALIKE,
+    best_match,
+    face_look,
+    same_shot,
+    scene_look,
+    unchanged,
+)
 from pipelines.faces.face import Detector, Face
 from pipelines.faces.identity import RECOGNISABLE, Fragment, same_person
-from pipelines.faces.looks import ALIKE, SURELY_ALIKE, best_match, face_look, same_shot, scene_look, unchanged
 from pipelines.media.frame import Frame
 from schemas.geometry import Floats
 

@@ -13,9 +13,9 @@ def is_local(flags: Sequence[str]) -> bool:
 
 
 def run(
-    name: str, work: Callable[[str], None], orders: Sequence[str], flags: Sequence[str], workers: int
+    name: str, work: Callable[[str], None], bundles: Sequence[str], flags: Sequence[str], workers: int
 ) -> None:
-    """Have the runner call `work` with the URL of each order."""
+    """Have the runner call `work` with the URL of each bundle."""
     from pipelines.jobs.pipeline import run_pipeline
 
-    run_pipeline(name, work, orders, flags, workers)
+    run_pipeline(name, work, bundles, flags, workers)

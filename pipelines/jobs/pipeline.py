@@ -1,4 +1,4 @@
-"""Each job is one straight line over the URLs of orders, which is all that every runner gets right."""
+"""Each job is one straight line over the URLs of bundles, which is all that every runner gets right."""
 
 import uuid
 from collections.abc import Callable, Sequence
@@ -14,19 +14,19 @@ with silence():
     from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 _THREADS_A_WORKER = 3
-"""The local runner deals orders out in turn. With more threads than children, a free child takes the next."""
+"""The local runner deals bundles out in turn. With spare threads, a free child takes the next."""
 
 
 def run_pipeline(
-    name: str, work: Callable[[str], None], orders: Sequence[str], flags: Sequence[str], workers: int
+    name: str, work: Callable[[str], None], bundles: Sequence[str], flags: Sequence[str], workers: int
 ) -> None:
     options = parse_options(flags) if flags else PipelineOptions([])
     local = runs_locally(options)
     try:
         with silence() if local else nullcontext():
-            runner = _runner(name, options, min(workers * _THREADS_A_WORKER, len(orders)))
+            runner = _runner(name, options, min(workers * _THREADS_A_WORKER, len(bundles)))
             pipeline = beam.Pipeline(runner, options)
-            pipeline | "Orders" >> beam.Create(orders) | name >> beam.Map(work)
+            pipeline | "Bundles" >> beam.Create(bundles) | name >> beam.Map(work)
             result = pipeline.run()
             with getattr(result, "client", nullcontext()):  # The Dask runner never closes its client.
                 state = result.wait_until_finish()

@@ -5,13 +5,13 @@ from functools import partial
 
 from pipelines.report.cards import read_card, sheet_rows
 from pipelines.report.counts import take_census
-from pipelines.report.doubts import find_doubts
 from pipelines.report.duplicates import find_copies
+from pipelines.report.quality_flags import find_doubts
 from schemas import storage
 from schemas.dataset import open_dataset
 from schemas.pages.rendering import output_url, render
 from schemas.reasons import REMEDIES
-from schemas.spreadsheet import csv_bytes
+from schemas.tables.spreadsheet import csv_bytes
 
 _DOUBTS = 48
 _CLASSES = 40

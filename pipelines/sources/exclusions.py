@@ -1,8 +1,8 @@
 """The `--exclude` file: a name a line, or a table."""
 
 from schemas import storage
-from schemas.grids import read_grids, read_lines
-from schemas.tables import column_key, read_table
+from schemas.tables.grids import read_grids, read_lines
+from schemas.tables.reading import column_key, read_table
 
 _COLUMNS = {"example": (), "source": ("path",), "subject": ()}
 _HEADERS = {*_COLUMNS, "path"}

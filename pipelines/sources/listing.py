@@ -13,10 +13,10 @@ from pipelines.sources.table import list_table, lists_labels
 from pipelines.sources.tree import Tree, is_hidden, is_image, is_video, passed_over
 from schemas import storage
 from schemas.errors import InputError
-from schemas.grids import MAX_ROWS, is_table
 from schemas.names import canonical_subject as canonical_subject
 from schemas.names import label_spellings, subject_spellings
 from schemas.storage import Entry
+from schemas.tables.grids import MAX_ROWS, is_table
 
 MAX_SOURCES = MAX_ROWS
 _UNDECODED = re.compile("[\udc80-\udcff]")

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from pipelines.sources.source import Listing, Source, Span
 from pipelines.sources.tree import Tree, path_ending
-from schemas.quantities import Quantities
-from schemas.tables import Row, read_table
+from schemas.tables.quantities import Quantities
+from schemas.tables.reading import Row, read_table
 
 _CODING = {
     "subject": (),

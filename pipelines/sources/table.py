@@ -10,8 +10,8 @@ from pipelines.sources.source import Listing, Source, Span
 from pipelines.sources.table_paths import TablePaths
 from schemas.errors import InputError
 from schemas.names import canonical_subject, emotion_name
-from schemas.quantities import Quantities
-from schemas.tables import LABEL, SUBJECT, SUBJECT_B, Row, Table, column_key, read_table
+from schemas.tables.quantities import Quantities
+from schemas.tables.reading import LABEL, SUBJECT, SUBJECT_B, Row, Table, column_key, read_table
 
 _IN_SECONDS = (
     "s",

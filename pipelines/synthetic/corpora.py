@@ -13,7 +13,7 @@ from PIL import Image
 
 from pipelines.synthetic.scenes import Pose, Size, render_clip, render_frame, sway, write_video
 from schemas.geometry import Pixels
-from schemas.spreadsheet import csv_bytes
+from schemas.tables.spreadsheet import csv_bytes
 
 CLASSES = ("happiness", "sadness", "surprise")
 MICRO_CLASSES = {"negative": "disgust", "positive": "happiness", "surprise": "surprise"}

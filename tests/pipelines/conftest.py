@@ -21,10 +21,10 @@ def extract():
         if not isinstance(media, Media):
             media = Media("image" if media.suffix in (".jpg", ".png") else "video", str(media), 0, "")
         tracks = {}
-        for _, pieces in extract_recording(media, [span], settings, settings.cropped):
-            if isinstance(pieces, Rejected):
-                raise pieces
-            for piece, members in pieces:
+        for _, samples in extract_recording(media, [span], settings, settings.cropped):
+            if isinstance(samples, Rejected):
+                raise samples
+            for piece, members in samples:
                 sample = Sample(
                     settings, members, "", "", "", piece.track, window=piece.window, apex=piece.apex
                 )

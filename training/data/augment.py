@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from training.config.recipe import Recipe
 from training.data.corpus import Tensors
 from training.data.warp import warp_centers, warp_images
-from training.recipe import Recipe
 
 _IDENTITY = np.eye(2, 3, dtype=np.float32)
 _MID_GREY = 127.5

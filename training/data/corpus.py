@@ -87,7 +87,7 @@ class TensorItems:
 
 
 @dataclass(frozen=True, slots=True)
-class Roster:
+class ExampleTable:
     """Who is in a data set, and how it is divided: all that scoring needs."""
 
     url: str
@@ -100,7 +100,7 @@ class Roster:
 
 
 @dataclass(frozen=True, slots=True)
-class Corpus(Roster):
+class Corpus(ExampleTable):
     items: Items
     settings: Settings | None = None
     """How the faces were prepared, where there are any."""
@@ -119,10 +119,10 @@ def run_starts(values: NDArray[Any]) -> Indices:
     return np.flatnonzero(np.append(len(values) > 0, values[1:] != values[:-1]))
 
 
-def dataset_roster(dataset: Dataset) -> Roster:
+def dataset_roster(dataset: Dataset) -> ExampleTable:
     examples = Examples.from_table(dataset.index.take(example_bounds(dataset)[:-1]), dataset.classes)
     stored = dataset.manifest
-    return Roster(
+    return ExampleTable(
         dataset.url, stored.identity, stored.classes, stored.protocol, examples, rejected=dataset.rejected
     )
 

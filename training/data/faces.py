@@ -15,8 +15,8 @@ from schemas.errors import InputError
 from schemas.geometry import PATCH_COUNT, Pixels
 from schemas.sample import Sample
 from schemas.settings import Settings
+from training.config.recipe import Recipe
 from training.data.corpus import Corpus, Indices, Tensors, dataset_corpus, example_bounds, run_starts
-from training.recipe import Recipe
 
 Arrays = dict[str, NDArray[Any]]
 

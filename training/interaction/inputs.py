@@ -11,15 +11,15 @@ from schemas import storage
 from schemas.dataset import RangeReader, open_dataset
 from schemas.errors import InputError
 from schemas.folds import assign_folds
-from schemas.grids import is_table
 from schemas.sample import Sample
+from schemas.tables.grids import is_table
+from training.config.recipe import Recipe
 from training.data.corpus import Corpus, Examples, TensorItems, Tensors, dataset_roster, example_bounds
 from training.data.faces import require_profile
 from training.interaction.sequences import Expressions, encode
 from training.interaction.slices import read_expressions
 from training.interaction.typed import MAX_SLICES, read_typed
-from training.recipe import Recipe
-from training.still import StillModel, checkpoint_or_shipped
+from training.methods.still import StillModel, checkpoint_or_shipped
 
 _PAPER_FOLDS = 10
 
@@ -66,9 +66,9 @@ class InteractionInputs:
 
 
 def _load_still(weights: str) -> StillModel:
-    from training.trained import load_model  # It loads the registry, which loads this module.
+    from training.engine.trained import load_model  # It loads the registry, which loads this module.
 
-    return StillModel.of(load_model(weights))
+    return load_model(weights).as_still()
 
 
 def _table_corpus(url: str, recipe: Recipe) -> Corpus:

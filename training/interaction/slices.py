@@ -10,7 +10,7 @@ from schemas.errors import InputError
 from schemas.names import EMOTIONS, emotion_name
 from schemas.sample import INSTANT, Sample
 from training.interaction.sequences import SLICE_SECONDS, UNSEEN, Expressions
-from training.still import StillModel
+from training.methods.still import StillModel
 
 
 def slice_numbers(times: NDArray[np.float64], start: float) -> NDArray[np.int64]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from schemas.errors import InputError
 from schemas.names import EMOTIONS, canonical_label, emotion_name, label_spellings, subject_spellings
-from schemas.quantities import Quantities
-from schemas.tables import LABEL, SUBJECT, SUBJECT_B, Row, Table, column_key, read_table
+from schemas.tables.quantities import Quantities
+from schemas.tables.reading import LABEL, SUBJECT, SUBJECT_B, Row, Table, column_key, read_table
 from training.interaction.sequences import UNSEEN, Expressions
 
 MAX_SLICES = 200

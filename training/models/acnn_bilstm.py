@@ -9,11 +9,11 @@ from torch.nn import functional
 
 from schemas.errors import InputError
 from schemas.geometry import PATCH_COUNT, patch_side
+from training.config.recipe import Recipe, debugging
 from training.data.corpus import Tensors
 from training.data.faces import PROFILE_INPUTS
-from training.method import Method, Network, Task
-from training.models.backbone import load_vgg_layers, normalization
-from training.recipe import Recipe, debugging
+from training.methods.backbone import load_vgg_layers, normalization
+from training.methods.method import Method, Network, Task
 
 _CONV4_2, _CONV5_2 = 21, 28
 """How many of VGG-16's layers lead up to each, with its ReLU."""

@@ -3,10 +3,10 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from training.config.recipe import Recipe, debugging
 from training.data.corpus import Tensors
 from training.data.faces import PROFILE_INPUTS
-from training.method import Method, Network, Task
-from training.recipe import Recipe, debugging
+from training.methods.method import Method, Network, Task
 
 _WIDTH, _GRID, _PERIODS = 32, 6, 4
 

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from schemas.errors import InputError
+from training.config.recipe import Recipe, debugging
 from training.data.corpus import Tensors
 from training.data.faces import PROFILE_INPUTS
-from training.method import Method, Network, Task
-from training.models.backbone import load_backbone, normalization
-from training.recipe import Recipe, debugging
+from training.methods.backbone import load_backbone, normalization
+from training.methods.method import Method, Network, Task
 
 INPUTS = PROFILE_INPUTS["clip"]
 

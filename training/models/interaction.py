@@ -8,10 +8,10 @@ from torch import Tensor, nn
 
 from schemas.errors import InputError
 from schemas.names import EMOTIONS
+from training.config.recipe import Option, Recipe, debugging
 from training.data.corpus import Tensors
 from training.interaction.inputs import INPUTS
-from training.method import Method, Network, Task
-from training.recipe import Option, Recipe, debugging
+from training.methods.method import Method, Network, Task
 
 OPTIONS: dict[str, Option] = {"slices": 9, "empathy": True, "side_by_side": False, "still": "", "folds": 0}
 _KERNELS = 16

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from training.config.recipe import Option, Recipe
 from training.data.corpus import Tensors
 from training.interaction.inputs import INPUTS
-from training.method import Estimator, Method, Task
+from training.methods.method import Estimator, Method, Task
 from training.models.interaction import OPTIONS, sequence, with_empathy
-from training.recipe import Option, Recipe
 
 
 class Baseline(Estimator):

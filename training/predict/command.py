@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from schemas.errors import command_errors
-from training.machine import Machine
+from training.config.machine import Machine
 from training.options import add_plugin_option, load_plugins
 
 

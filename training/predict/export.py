@@ -13,9 +13,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from training.data.augment import standardized
-from training.predict.exported import DESCRIPTION, Graph
-from training.still import StillModel
-from training.trained import TrainedModel
+from training.engine.trained import TrainedModel
+from training.predict.graph import DESCRIPTION, Graph
 
 _TOLERANCE = 1e-3
 
@@ -51,7 +50,7 @@ def export_still(model: TrainedModel) -> bytes | None:
     """None for a backbone that won't export, for zoomed views, and for a plugin, whose code may change."""
     if model.recipe.test_zoom or not type(model.scorer.network).__module__.startswith("training.models."):
         return None
-    still, module, random = StillModel.of(model), _FromPixels(model).eval(), np.random.default_rng(0)
+    still, module, random = model.as_still(), _FromPixels(model).eval(), np.random.default_rng(0)
     depths = {"faces": still.channels, "masks": 1} if still.masks else {"faces": still.channels}
     shape = (3, 1, still.side, still.side)
     items = {name: random.integers(0, 256, (*shape, depth), np.uint8) for name, depth in depths.items()}

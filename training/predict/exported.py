@@ -1,64 +1,25 @@
 """Still models in ONNX Runtime. Each is exported once, and later runs never import torch or timm."""
 
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
-from pipelines.faces.weights import cache_folder
+from pipelines.faces.cache import cache_folder
 from schemas import storage
 from schemas.geometry import Floats
 from schemas.sample import Sample
 from schemas.settings import Settings
-from training.still import StillModel
+from training.methods.still import StillModel
+from training.predict.graph import Graph, Items
 
-DESCRIPTION = "faceshards"
-"""The key in an export's metadata."""
 _EXPORT_VERSION = 2
-_BATCH = 8
 _ADJACENT_SECONDS = 0.051
 """Frames this close, 20 a second or more, show all but the same face."""
-
-Items = dict[str, NDArray[Any]]
-
-
-class Graph:
-    """An export, which scores each face as it is given, with no mirror image."""
-
-    def __init__(self, data: bytes) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-        self.shapes = {item.name: item.shape for item in self._session.get_inputs()}
-
-    @property
-    def description(self) -> Any:
-        return json.loads(self._session.get_modelmeta().custom_metadata_map[DESCRIPTION])
-
-    def __call__(self, items: Items) -> Floats:
-        starts = range(0, len(items["faces"]), _BATCH)
-        batches = ({name: items[name][start : start + _BATCH] for name in self.shapes} for start in starts)
-        return np.concatenate([self._session.run(None, batch)[0] for batch in batches])
-
-    def with_mirror(self, items: Items) -> Floats:
-        return (self(items) + self({name: array[:, :, :, ::-1].copy() for name, array in items.items()})) / 2
-
-    def with_mirrored_neighbours(self, items: Items) -> Floats:
-        """Every other frame is mirrored, and stands in for the mirror images of the two beside it."""
-        odd = (np.arange(len(items["faces"])) % 2 == 1)[:, None, None, None, None]
-        own = self({name: np.where(odd, array[:, :, :, ::-1], array) for name, array in items.items()})
-        padded = np.pad(own, ((1, 1), (0, 0)), "reflect")
-        return np.asarray(own / 2 + (padded[:-2] + padded[2:]) / 4, np.float32)
 
 
 class ExportedStill:

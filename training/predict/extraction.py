@@ -9,13 +9,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from pipelines import naming
-from pipelines.build.attempts import attempt
-from pipelines.build.children import Crew
-from pipelines.build.work import Task
-from pipelines.extraction.piece import Piece, choose_examples
-from pipelines.faces.weights import converted
+from pipelines.extraction.choice import choose_examples
+from pipelines.extraction.sample_info import SampleInfo
+from pipelines.faces.cache import converted
 from pipelines.rejection import Rejected
 from pipelines.sources.source import Source, Span
+from pipelines.workers.file_spans import FileSpans
+from pipelines.workers.pool import WorkerPool
+from pipelines.workers.retry import attempt
 from schemas.sample import Sample
 from schemas.settings import Settings
 from schemas.shard import unpack_members
@@ -34,31 +35,31 @@ class _Recording:
             settings = replace(settings, faces="main")  # What a build makes of such rows.
         self.sources, self._settings = sources, settings
         self.spool = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
-        self._outcomes: dict[str, list[tuple[Piece, int, int]] | Rejected] = {}
+        self._outcomes: dict[str, list[tuple[SampleInfo, int, int]] | Rejected] = {}
 
-    def extract(self, crew: Crew) -> "_Recording":
+    def extract(self, pool: WorkerPool) -> "_Recording":
         first, spans = self.sources[0], {str(item.span): item.span for item in self.sources}
-        task = Task(first.media, self._settings.cropped or first.cropped, spans)
-        with crew.seat:
-            attempt(task, self._settings, _STALL_SECONDS, crew, self._keep, self._outcomes.__setitem__)
+        task = FileSpans(first.media, self._settings.cropped or first.cropped, spans)
+        with pool.slot:
+            attempt(task, self._settings, _STALL_SECONDS, pool, self._keep, self._outcomes.__setitem__)
         return self
 
-    def _keep(self, piece: Piece, data: bytes) -> tuple[Piece, int, int]:
-        return piece, self.spool.tell(), self.spool.write(data)
+    def _keep(self, info: SampleInfo, data: bytes) -> tuple[SampleInfo, int, int]:
+        return info, self.spool.tell(), self.spool.write(data)
 
     def samples(self, source: Source) -> Iterator[Sample]:
-        pieces, settings = self._outcomes[str(source.span)], self._settings
-        if isinstance(pieces, Rejected):
-            raise pieces
-        areas = {piece.track: piece.area for piece, _, _ in pieces}
+        samples, settings = self._outcomes[str(source.span)], self._settings
+        if isinstance(samples, Rejected):
+            raise samples
+        areas = {info.track: info.area for info, _, _ in samples}
         examples = choose_examples(areas, settings, source.track, source.track_b)
         places = {track: place for tracks in examples for place, track in enumerate(tracks)}
-        for piece, position, size in pieces:
-            if piece.track in places:
+        for info, position, size in samples:
+            if info.track in places:
                 self.spool.seek(position)
-                members = unpack_members(self.spool.read(size), piece.checksum, source.name)
-                role = naming.role(settings, places[piece.track])
-                yield Sample(settings, members, "", "", source.name, piece.track, role, piece.window)
+                members = unpack_members(self.spool.read(size), info.checksum, source.name)
+                role = naming.role(settings, places[info.track])
+                yield Sample(settings, members, "", "", source.name, info.track, role, info.window)
 
 
 def extract_sources(sources: Sequence[Source], settings: Settings) -> Generator[Iterator[Sample], None, None]:
@@ -66,14 +67,14 @@ def extract_sources(sources: Sequence[Source], settings: Settings) -> Generator[
     if sources:
         converted(settings.predictor)
     workers = min(os.cpu_count() or 1, _MOST_WORKERS)
-    crew = Crew(workers)
+    pool = WorkerPool(workers)
     files = (
         _Recording(list(rows), settings)
         for _, rows in itertools.groupby(sources, lambda source: source.media)
     )
-    with ThreadPoolExecutor(workers) as pool:
+    with ThreadPoolExecutor(workers) as threads:
         try:
-            jobs = (pool.submit(recording.extract, crew) for recording in files)
+            jobs = (threads.submit(recording.extract, pool) for recording in files)
             ahead: deque[Future[_Recording]] = deque(itertools.islice(jobs, 2 * workers))
             while ahead:
                 recording = ahead.popleft().result()
@@ -81,4 +82,4 @@ def extract_sources(sources: Sequence[Source], settings: Settings) -> Generator[
                 with recording.spool:
                     yield from map(recording.samples, recording.sources)
         finally:
-            crew.stop()
+            pool.stop()

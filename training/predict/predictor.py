@@ -13,15 +13,15 @@ from pipelines.sources.listing import list_sources
 from pipelines.sources.source import Source
 from schemas import storage
 from schemas.errors import InputError
-from schemas.grids import is_table
 from schemas.reasons import REMEDIES
 from schemas.sample import Sample
-from schemas.spreadsheet import write_csv
+from schemas.tables.grids import is_table
+from schemas.tables.spreadsheet import write_csv
+from training.config.machine import Machine
 from training.interaction.typed import holds_sequences, read_typed
-from training.machine import Machine
+from training.predict.adapters import load_judge
 from training.predict.annotate import Film, filming
 from training.predict.extraction import extract_sources
-from training.predict.judges import load_judge
 from training.predict.timeline import Prediction, Timeline, named
 
 COLUMNS = ("source", "frame", "time", "track", "left", "top", "right", "bottom", "prediction")

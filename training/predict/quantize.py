@@ -11,8 +11,8 @@ from onnxruntime import quantization
 from pipelines.synthetic.scenes import Pose, render_frame
 from schemas import storage
 from schemas.names import EMOTIONS
-from training.predict.exported import Graph, Items
-from training.still import StillModel
+from training.methods.still import StillModel
+from training.predict.graph import Graph, Items
 
 _FACES = 56
 _TOLERANCE = 0.04

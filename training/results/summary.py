@@ -8,7 +8,7 @@ import numpy as np
 
 from schemas import storage
 from schemas.errors import InputError
-from schemas.spreadsheet import csv_bytes
+from schemas.tables.spreadsheet import csv_bytes
 from training.results.folder import (
     PREDICTIONS,
     RESULTS,

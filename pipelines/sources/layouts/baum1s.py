@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from pipelines.sources.source import Listing, Source
 from pipelines.sources.tree import Tree
 from schemas.errors import InputError
-from schemas.grids import read_grids
 from schemas.names import EMOTIONS, canonical_subject, tidy_name
-from schemas.tables import Row
+from schemas.tables.grids import read_grids
+from schemas.tables.reading import Row
 
 CLASSES = (
     *("anger", "boredom", "bothered", "concentrating", "contempt", "disgust", "fear"),

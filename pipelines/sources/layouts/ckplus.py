@@ -4,7 +4,7 @@ from pipelines.sources.published import frame_folders
 from pipelines.sources.source import Listing, Source
 from pipelines.sources.tree import Tree
 from schemas.errors import InputError
-from schemas.grids import read_lines
+from schemas.tables.grids import read_lines
 
 _EMOTIONS = ("neutral", "anger", "contempt", "disgust", "fear", "happiness", "sadness", "surprise")
 _SEQUENCE = r"(S[0-9]{3})/([0-9]{3})"

@@ -9,7 +9,7 @@ from pipelines.sources.source import Listing, Media, Source
 from pipelines.sources.tree import Tree
 from schemas import storage
 from schemas.names import EMOTIONS, emotion_name, split_named
-from schemas.tables import Row, read_table
+from schemas.tables.reading import Row, read_table
 
 _IMAGE = r"(?P<label>[a-z]+)/(?P<usage>Training|PublicTest|PrivateTest)_[0-9]+\.\w+"
 _TABLE = r"(?:fer2013|icml_face_data)[^/]*\.csv"

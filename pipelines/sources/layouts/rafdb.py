@@ -2,9 +2,9 @@
 
 from pipelines.sources.source import Listing, Source
 from pipelines.sources.tree import Tree
-from schemas.grids import read_lines
 from schemas.names import split_named
-from schemas.tables import Row
+from schemas.tables.grids import read_lines
+from schemas.tables.reading import Row
 
 _EMOTIONS = ("surprise", "fear", "disgust", "happiness", "sadness", "anger", "neutral")
 _LIST = r"list_par?tition_label\.txt"

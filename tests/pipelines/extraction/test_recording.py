@@ -20,7 +20,7 @@ def video(tmp_path_factory):
 
 def outcomes(video, spans, profile, on_frame=lambda: None):
     found = extract_recording(Media("video", str(video), 0, ""), spans, PROFILES[profile], False, on_frame)
-    return {place: pieces if isinstance(pieces, Rejected) else list(pieces) for place, pieces in found}
+    return {place: samples if isinstance(samples, Rejected) else list(samples) for place, samples in found}
 
 
 def frame_folder(folder, pictures, first=1):
@@ -37,8 +37,8 @@ def test_ranges_share_one_decoding_and_do_not_affect_each_other(video, profile):
     together = outcomes(video, spans, profile, lambda: decoded.append(1))
     assert len(decoded) == 75
     assert together.pop(4).reason == "bad_range"
-    for place, pieces in together.items():
-        assert pieces == outcomes(video, [spans[place]], profile)[0]
+    for place, samples in together.items():
+        assert samples == outcomes(video, [spans[place]], profile)[0]
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 
+from pipelines.faces.cache import network, packaged_file
 from pipelines.faces.convert_networks import load_stage
 from pipelines.faces.convert_predictor import save_predictor, standard_predictor
 from pipelines.faces.landmarks import BOX, CANVAS, canvas_around, landmarker
 from pipelines.faces.mtcnn import Mtcnn
-from pipelines.faces.weights import network, packaged_file
 from pipelines.media.frame import Affine, Frame
 from pipelines.synthetic import Pose, render_frame
 from schemas import InputError

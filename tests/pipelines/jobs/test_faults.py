@@ -19,8 +19,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from pipelines import build_dataset, synthetic
-from pipelines.build.work import read_receipt
-from pipelines.faces.weights import child_environment
+from pipelines.environment import child_environment
+from pipelines.jobs.files import read_receipt
 from schemas import open_dataset, storage
 from schemas.verification import find_faults
 
@@ -71,7 +71,7 @@ def finished_works(output):
 def children(process):
     with suppress(psutil.Error):
         return [
-            p for p in process.children(recursive=True) if "pipelines.build.child" in " ".join(p.cmdline())
+            p for p in process.children(recursive=True) if "pipelines.workers.child" in " ".join(p.cmdline())
         ]
     return []
 

@@ -9,8 +9,8 @@ import pytest
 from pipelines import build_dataset, synthetic
 from pipelines.report.command import main
 from pipelines.report.counts import take_census
-from pipelines.report.doubts import find_doubts
 from pipelines.report.duplicates import find_copies
+from pipelines.report.quality_flags import find_doubts
 from schemas import Settings
 from schemas.index import INDEX
 from schemas.manifest import StoredFile

@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 import training
 from pipelines import build_dataset, synthetic
 from pipelines.report.command import main as report_data
-from schemas.spreadsheet import csv_bytes
+from schemas.tables.spreadsheet import csv_bytes
 from training.predict import Predictor
 from training.report.command import main as report_runs
 

@@ -9,11 +9,11 @@ from pipelines import build_dataset, synthetic
 from schemas import storage
 from schemas.errors import InputError
 from schemas.names import EMOTIONS
-from schemas.spreadsheet import csv_bytes
+from schemas.tables.spreadsheet import csv_bytes
 from training import sweep
 from training.interaction.inputs import INPUTS
+from training.methods.registry import find_method
 from training.predict import Predictor
-from training.registry import find_method
 
 QUIET = training.Machine(quiet=True)
 SHORT = {"epochs": 12, "folds": 3}

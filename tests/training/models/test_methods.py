@@ -2,10 +2,10 @@ import pytest
 import torch
 
 import training
+from training.engine.trained import build_network
+from training.methods.registry import find_method
 from training.models.acnn_bilstm import GatedUnits, cut_windows
-from training.registry import find_method
 from training.results.folder import RunFolder
-from training.trained import build_network
 
 
 @pytest.mark.parametrize(

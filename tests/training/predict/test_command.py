@@ -19,7 +19,7 @@ TWO = [synthetic.Pose(0, "happiness", x=0.25, scale=0.4), synthetic.Pose(1, "sad
 @pytest.fixture(scope="module", autouse=True)
 def own_exports(tmp_path_factory):
     """Keeps these models' exports out of the user's cache, while the face models are still found there."""
-    from pipelines.faces.weights import converted
+    from pipelines.faces.cache import converted
 
     cache = tmp_path_factory.mktemp("cache")
     faces = converted(None).parent

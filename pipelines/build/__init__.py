@@ -1,1 +1,0 @@
-"""The driver and the workers of a build: plan, extract, pack, commit."""

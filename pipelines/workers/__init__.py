@@ -1,0 +1,1 @@
+"""The child processes that decode and detect, for builds and for prediction."""

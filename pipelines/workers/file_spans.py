@@ -1,0 +1,14 @@
+"""What a child process is asked to extract."""
+
+from dataclasses import dataclass
+
+from pipelines.sources.source import Media, Span
+
+
+@dataclass(frozen=True, slots=True)
+class FileSpans:
+    """The ranges to extract from one file, each with the name of its work."""
+
+    media: Media
+    cropped: bool
+    spans: dict[str, Span]

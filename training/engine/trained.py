@@ -1,0 +1,139 @@
+"""A trained model in one file, with all that is needed to use it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+import xxhash
+
+from schemas import storage
+from schemas.errors import DamagedDataError, InputError
+from schemas.sample import Sample
+from schemas.settings import Settings
+from training.config.machine import Machine
+from training.config.recipe import Recipe
+from training.data.corpus import Indices, Tensors, Texts
+from training.data.faces import Arrays, FaceInputs, stored_form
+from training.engine.device import Device
+from training.engine.inference import Probabilities, Scorer, pool
+from training.methods.method import Method, Network, Task
+from training.methods.registry import find_method
+from training.methods.still import StillModel
+from training.methods.tensor_files import load_tensors, save_tensors
+from training.results.folder import WEIGHTS, Epoch, find_weights
+
+
+@dataclass(frozen=True, slots=True)
+class TrainedModel:
+    url: str
+    method: Method
+    classes: tuple[str, ...]
+    settings: Settings | None
+    """How its training faces were prepared, and so how new ones must be."""
+    scorer: Scorer
+    history: list[Epoch]
+    seen_media: Indices
+    """`digests` of what it learnt from, so that a later test can leave that out."""
+    seen_subjects: Indices
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.scorer.recipe
+
+    def probabilities(self, samples: Sequence[Sample]) -> Probabilities:
+        """(classes,) for the samples of one example."""
+        items = self.item_probabilities(samples)
+        pooled: Probabilities = pool(items, np.zeros(len(items), np.int64), self.method.pooling)[0]
+        return pooled
+
+    def item_probabilities(self, samples: Sequence[Sample]) -> Probabilities:
+        """(items, classes): a row a frame from a still model, a segment from a clip model, and so on."""
+        return self.predict(self.method.inputs.cut(samples, self.recipe))
+
+    def predict(self, items: Tensors) -> Probabilities:
+        """(items, classes) for any number of items, as `method.inputs.cut` gives them."""
+        return torch.cat([self.scorer.batch(batch) for batch in self._batches(items)]).cpu().numpy()
+
+    def as_still(self) -> StillModel:
+        inputs = self.method.inputs
+        if self.settings is None or not isinstance(inputs, FaceInputs) or inputs.profile != "still":
+            raise InputError(f"{self.url} holds {self.method.name}, not a still model such as msfsn.")
+
+        def run(items: Arrays) -> Probabilities:
+            return self.predict({name: torch.from_numpy(array) for name, array in items.items()})
+
+        side, channels = stored_form(self.settings, self.recipe)
+        return StillModel(self.classes, self.settings, side, channels, inputs.masks, run)
+
+    def save(self) -> None:
+        state = self.scorer.network.state_dict()
+        if self.recipe.half_weights:
+            state = {
+                name: value.half() if value.is_floating_point() else value for name, value in state.items()
+            }
+        seen = {"media": torch.from_numpy(self.seen_media), "subjects": torch.from_numpy(self.seen_subjects)}
+        description = {
+            "model": self.method.name,
+            "classes": self.classes,
+            "settings": self.settings and asdict(self.settings),
+            "recipe": asdict(self.recipe),
+            "history": [asdict(epoch) for epoch in self.history],
+        }
+        save_tensors(self.url, {"network": state, "seen": seen}, description)
+
+    def _batches(self, items: Tensors) -> list[Tensors]:
+        pieces = zip(*(tensor.split(self.recipe.batch_size) for tensor in items.values()), strict=True)
+        return [dict(zip(items, map(self.scorer.device.put, tensors), strict=True)) for tensors in pieces]
+
+
+def load_model(url: storage.Location, machine: Machine | None = None) -> TrainedModel:
+    """Load a weights file, a fold's folder, or a run's: its final model if it has one, else its first."""
+    file = find_weights(storage.absolute(url))
+    groups, stored = load_tensors(file)
+    try:
+        method, recipe = find_method(stored["model"]), Recipe(**stored["recipe"])
+        network = build_network(method, len(stored["classes"]), replace(recipe, pretrained=False))
+        load_weights(network, groups["network"])
+        device = Device(machine or Machine())
+        device.place(network)
+        return TrainedModel(
+            url=file,
+            method=method,
+            classes=tuple(stored["classes"]),
+            settings=stored["settings"] and Settings(**stored["settings"]),
+            scorer=Scorer(network.eval(), recipe, method.pooling, device),
+            history=[Epoch(**epoch) for epoch in stored["history"]],
+            seen_media=groups["seen"]["media"].numpy(),
+            seen_subjects=groups["seen"]["subjects"].numpy(),
+        )
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise DamagedDataError(
+            f"{file} is not a finished model, or its network has changed ({error}). Give a run's {WEIGHTS}."
+        ) from error
+
+
+def build_network(method: Method, classes: int, recipe: Recipe) -> Network:
+    """The same initial weights on every rank and in every fold."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(recipe.seed)
+        network = method.network(Task(classes, recipe))
+    if recipe.freeze:
+        if not list(network.trunk.parameters()):
+            raise InputError(f"{method.name} has no trunk to freeze. Leave freeze false.")
+        network.freeze()
+    return network
+
+
+def load_weights(network: Network, state: Tensors) -> None:
+    for name, buffer in network.named_buffers():
+        if not buffer.numel() and name in state:
+            buffer.resize_(state[name].shape)
+    network.load_state_dict(state)
+
+
+def digests(values: Texts | Sequence[Any]) -> Indices:
+    """63 bits for each name or hash, and -1 for None."""
+    numbers = [-1 if value is None else xxhash.xxh3_64_intdigest(value.encode()) >> 1 for value in values]
+    return np.array(numbers, np.int64)

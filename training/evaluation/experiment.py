@@ -1,0 +1,226 @@
+"""A run from end to end: divide the data, train and test each part, and merge the results."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from schemas import storage
+from schemas.errors import InputError
+from training.config.machine import Machine
+from training.config.recipe import Option, Recipe
+from training.data.corpus import Corpus
+from training.data.order import ordered_blocks
+from training.data.part import Part
+from training.engine.device import Device
+from training.engine.feed import Feed
+from training.engine.inference import Scorer
+from training.engine.loop import Loop, RunContext
+from training.engine.progress import Display
+from training.engine.ranks import Ranks, join_ranks
+from training.engine.shard_cache import ShardCache, open_cache
+from training.engine.trained import TrainedModel, build_network, digests, load_model, load_weights
+from training.evaluation.protocols import Splitter, transfer_test
+from training.evaluation.record import describe_run
+from training.evaluation.scoring import finish_part
+from training.methods.method import Estimator, Method
+from training.methods.registry import find_method
+from training.methods.tensor_files import load_tensors
+from training.report.page import write_report
+from training.results.folder import FINAL, SPLIT, Epoch, RunFolder, RunRecord
+from training.results.summary import Results, merge
+
+
+def train(
+    model: str,
+    data: storage.Location,
+    output: storage.Location,
+    *,
+    recipe: str | Recipe | None = None,
+    overrides: Mapping[str, Option] | None = None,
+    fold: int | None = None,
+    final: bool = False,
+    test_data: storage.Location | None = None,
+    as_published: bool = False,
+    machine: Machine | None = None,
+) -> Results | None:
+    """Train and score a model under the data set's protocol, going on from what `output` already holds.
+
+    `final` trains one model on all the data in place of the folds. Nothing is left to score that on,
+    so it alone gives None.
+    """
+    if final and (fold is not None or test_data is not None):
+        raise InputError("--final trains on everything and scores nothing. Leave out --fold and --test-data.")
+    method = find_method(model)
+    name = "custom" if isinstance(recipe, Recipe) else recipe or next(iter(method.recipes))
+    chosen = (recipe if isinstance(recipe, Recipe) else method.recipe(name)).updated(overrides or {})
+    with _session(output, machine) as session:
+        corpus = session.open(method, data, chosen)
+        chosen = chosen.fitted_to(corpus.settings)
+        other = None if test_data is None else session.open(method, test_data, chosen)
+        splitter = Splitter(corpus, chosen, as_published, other)
+        names = [FINAL] if final else splitter.choose(fold)
+        record = replace(
+            describe_run(method.name, corpus, other, corpus.classes, list(splitter.folds())),
+            recipe_name=name,
+            recipe=chosen.flat(),
+            paper=dict(method.paper),
+            as_published=as_published,
+        )
+        folder, ranks = session.folder, session.ranks
+        ranks.by_leader(lambda: folder.check(record))
+        names = ranks.by_leader(lambda: [name for name in names if not folder.is_finished(name)])
+        if names:
+            _train_parts(session, method, record, splitter, corpus, other, names)
+        return None if final else session.conclude()
+
+
+def evaluate(
+    checkpoint: storage.Location,
+    data: storage.Location,
+    output: storage.Location,
+    *,
+    as_published: bool = False,
+    machine: Machine | None = None,
+) -> Results:
+    """Score a trained model on a data set's test split, or on all of it, but never on what it learnt from."""
+    with _session(output, machine) as session:
+        model = load_model(checkpoint, machine)
+        corpus = session.open(model.method, data, model.recipe)
+        examples, candidates = corpus.examples, transfer_test(corpus, model.classes)
+        copied = np.isin(digests(examples.hashes[candidates]), model.seen_media[model.seen_media >= 0])
+        kept = ~copied | as_published
+        if copied.all():
+            raise InputError(
+                f"The model learnt from every example that {corpus.url} could test. Give other --data."
+            )
+        test, none = candidates[kept], candidates[:0]
+        subjects = digests(examples.subjects[test])
+        independent = (
+            -1 not in (*subjects, *model.seen_subjects) and not np.isin(subjects, model.seen_subjects).any()
+        )
+        part = Part(SPLIT, None, none, none, test, copied[kept], int((~kept).sum()), independent)
+        record = replace(
+            describe_run(model.method.name, corpus, corpus, model.classes, [SPLIT]),
+            recipe=model.recipe.flat(),
+            as_published=as_published,
+            checkpoint=hashlib.sha256(storage.read(model.url)).hexdigest(),
+        )
+        session.ranks.by_leader(lambda: session.folder.check(record))
+        session.ranks.by_leader(lambda: session.folder.claim(record))
+        finish_part(session.context(corpus), model, part)
+        return session.conclude()
+
+
+@dataclass(frozen=True, slots=True)
+class _Session:
+    folder: RunFolder
+    device: Device
+    ranks: Ranks
+    display: Display
+    reader: ShardCache
+    scratch: Path
+
+    def open(self, method: Method, data: storage.Location, recipe: Recipe) -> Corpus:
+        corpus = method.inputs.open(storage.absolute(data), recipe, self.reader)
+        if len(set(self.ranks.gather(corpus.identity))) > 1:
+            raise InputError(f"{corpus.url} was rebuilt while the ranks were opening it. Start again.")
+        return corpus
+
+    def context(self, corpus: Corpus) -> RunContext:
+        return RunContext(corpus, Feed(corpus.items, self.device), self.folder, self.ranks, self.display)
+
+    def conclude(self) -> Results:
+        results = self.ranks.by_leader(lambda: merge(self.folder))
+        self.ranks.by_leader(lambda: write_report(self.folder.url))
+        return results
+
+
+@contextmanager
+def _session(output: storage.Location, machine: Machine | None) -> Iterator[_Session]:
+    machine = machine or Machine()
+    device = Device(machine)
+    with join_ranks(device) as ranks, storage.scratch_folder() as scratch:
+        reader = open_cache(machine, scratch)
+        yield _Session(
+            RunFolder(output), device, ranks, Display(machine.quiet or not ranks.leads), reader, scratch
+        )
+
+
+def _train_parts(
+    session: _Session,
+    method: Method,
+    record: RunRecord,
+    splitter: Splitter,
+    corpus: Corpus,
+    other: Corpus | None,
+    names: list[str],
+) -> None:
+    recipe, folder, ranks = splitter.recipe, session.folder, session.ranks
+    # Whatever can be refused is tried before the folder is claimed, so that a corrected command may use it.
+    splitter.part(names[0])
+    initial = Scorer(
+        build_network(method, len(corpus.classes), recipe), recipe, method.pooling, session.device
+    )
+    session.device.place(initial.network)
+    ranks.by_leader(lambda: folder.claim(record))
+    session.display.say(
+        f"{method.name}, {record.recipe_name} recipe, on {session.device}: {', '.join(names)}"
+    )
+    context = session.context(corpus)
+    if not recipe.max_steps:
+        _hold(context, initial, session.scratch)
+    for name in names:
+        part = splitter.part(name)
+        scorer = replace(initial, network=session.device.copy(initial.network))
+        seen = np.concatenate([part.train, part.validation]) if recipe.keep_best else part.train
+        model = TrainedModel(
+            url=folder.weights(name),
+            method=method,
+            classes=corpus.classes,
+            settings=corpus.settings,
+            scorer=scorer,
+            history=[],
+            seen_media=np.unique(digests(corpus.examples.hashes[seen])),
+            seen_subjects=np.unique(digests(corpus.examples.subjects[seen])),
+        )
+        _fit_or_load(context, model, part)
+        finish_part(session.context(other) if other else context, model, part)
+        if name not in (FINAL, names[-1]):
+            ranks.by_leader(lambda: merge(folder))
+
+
+def _hold(context: RunContext, scorer: Scorer, scratch: Path) -> None:
+    corpus, recipe = context.corpus, scorer.recipe
+    items = corpus.items_of(np.flatnonzero(corpus.examples.labels >= 0))
+    once = recipe.freeze and not recipe.varies_faces
+    if once:
+        context.display.say(f"Running the frozen trunk once over {len(items)} items.")
+    context.feed.hold(
+        ordered_blocks(corpus.items, items, recipe.batch_size), scratch, scorer.trunk if once else None
+    )
+
+
+def _fit_or_load(context: RunContext, model: TrainedModel, part: Part) -> None:
+    network, ranks = model.scorer.network, context.ranks
+    if ranks.by_leader(lambda: storage.exists(model.url)):
+        groups, stored = load_tensors(model.url)
+        load_weights(network, groups["network"])
+        model.history.extend(Epoch(**epoch) for epoch in stored["history"])
+    else:
+        if isinstance(network, Estimator):
+            items = context.corpus.items_of(part.train)
+            labels = torch.from_numpy(context.corpus.examples.labels[context.corpus.items.owners[items]])
+            network.fit(model.scorer.preparer.plain(context.corpus.items.load(items)), labels)
+            model.scorer.device.place(network)
+        else:
+            model.history.extend(Loop(context, model.scorer, part).run())
+        if model.recipe.half_weights:
+            network.half().float()
+        ranks.by_leader(model.save)
+    ranks.by_leader(lambda: storage.remove(context.folder.checkpoint(part.name)))
+    network.eval()

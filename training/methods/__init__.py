@@ -1,0 +1,1 @@
+"""What a model must provide, the registry of models, and the files that hold weights."""

@@ -1,0 +1,97 @@
+"""What a model must provide to join the one loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, Self
+
+from torch import Tensor, nn
+
+from schemas.dataset import RangeReader
+from schemas.errors import InputError
+from schemas.sample import Sample
+from training.config.recipe import Recipe
+from training.data.corpus import Corpus, Tensors
+
+Pooling = Literal["mean", "max"]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """What a network is built for."""
+
+    classes: int
+    recipe: Recipe
+    """Its `size` and `channels` are filled in."""
+
+
+class Network(nn.Module, ABC):
+    """A trunk, which a recipe may freeze, and a head. Both take a batch as named tensors.
+
+    A face model gets `faces`, float (B, T, C, H, W), normalised by `mean` and `std`. If its inputs ask,
+    it also gets `masks`, (B, T, 1, H, W) from 0 to 1, and `centers`, (B, T, 24, 2) in shares of the side.
+    """
+
+    mean: Sequence[float] = (0.5,)
+    std: Sequence[float] = (0.25,)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.trunk: nn.Module = nn.Identity()
+        self.frozen = False
+
+    @abstractmethod
+    def head(self, inputs: Tensors) -> Tensor:
+        """The trunk's output to (B, classes) logits."""
+
+    def attention(self, inputs: Tensors) -> Tensors:
+        """From the trunk's output, any of `patches` (B, T, 24), `map` (B, h, w) and `frames` (B, T)."""
+        return {}
+
+    def forward(self, inputs: Tensors, past_trunk: bool = False) -> Tensor:
+        return self.head(inputs if past_trunk else self.trunk(inputs))
+
+    def freeze(self) -> None:
+        self.frozen = True
+        self.trunk.requires_grad_(False).eval()
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self.trunk.train(mode and not self.frozen)
+        return self
+
+
+class Estimator(Network):
+    """Fitted in one call, not by gradients. Its state is in buffers, which may start empty."""
+
+    @abstractmethod
+    def fit(self, inputs: Tensors, labels: Tensor) -> None:
+        """Learn from the whole training set."""
+
+
+class Inputs(Protocol):
+    """How a method turns data into items: the rows of its batches. An example has one or more."""
+
+    def open(self, url: str, recipe: Recipe, reader: RangeReader) -> Corpus:
+        """What --data names. `reader` is for `Dataset.read`."""
+
+    def cut(self, samples: Sequence[Sample], recipe: Recipe) -> Tensors:
+        """The items of one example."""
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    name: str
+    network: Callable[[Task], Network]
+    inputs: Inputs
+    recipes: Mapping[str, Recipe]
+    """The first is the default."""
+    pooling: Pooling = "mean"
+    """How the probabilities of an example's items become the example's."""
+    paper: Mapping[str, float] = field(default_factory=dict)
+    """The published accuracy, by data set."""
+
+    def recipe(self, name: str) -> Recipe:
+        if name not in self.recipes:
+            raise InputError(f"{self.name} has no recipe {name!r}. Choose from: {', '.join(self.recipes)}.")
+        return self.recipes[name]
