@@ -20,8 +20,9 @@ def span_values(span: Span) -> list[float | None]:
 
 def example_name(source: Source, settings: Settings, tracks: Sequence[int] = ()) -> str:
     """Without `tracks`, the name of the row itself, which may not have been extracted."""
-    named = [source.track, source.track_b]
-    which = {"main": [], "pair": named, "all": list(tracks) or named[:1]}[settings.faces]
+    selection = settings.selection
+    named = [source.track, source.track_b][: selection.people] if selection.every_face else []
+    which = list(tracks) if tracks and selection.example_per_track else named
     return digest(source.name, span_values(source.span), which)[:20]
 
 
@@ -30,4 +31,4 @@ def sample_key(example: str, track: int, window: int) -> str:
 
 
 def role(settings: Settings, place: int) -> str | None:
-    return "AB"[place] if settings.faces == "pair" else None
+    return settings.selection.roles[place]

@@ -5,6 +5,29 @@ from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
+class Selection:
+    """Which of the faces in view are kept, and how they make examples."""
+
+    every_face: bool
+    """Follow all faces through the whole recording. Otherwise keep the main face of each range."""
+    roles: tuple[str | None, ...] = (None,)
+    """One entry for each person in an example."""
+    example_per_track: bool = False
+    """A row that names no track gives an example for each one."""
+
+    @property
+    def people(self) -> int:
+        return len(self.roles)
+
+
+_SELECTIONS = {
+    "main": Selection(every_face=False),
+    "pair": Selection(every_face=True, roles=("A", "B")),
+    "all": Selection(every_face=True, example_per_track=True),
+}
+
+
+@dataclass(frozen=True, slots=True)
 class Settings:
     """The defaults are those of the `clip` profile."""
 
@@ -30,6 +53,10 @@ class Settings:
     decoder: Literal["pyav", "decord"] = "pyav"
     predictor: str | None = None
     """A dlib 68-point model to use in place of the standard one."""
+
+    @property
+    def selection(self) -> Selection:
+        return _SELECTIONS[self.faces]
 
     @property
     def channels(self) -> int:

@@ -119,7 +119,7 @@ def _commit(
     output: str, manifest: Manifest, examples: list[Example], earlier: PreviousBuild, lock: OutputLock
 ) -> Dataset:
     dataset, thumbnails = Dataset(output, manifest), set[str]()
-    if manifest.settings.faces != "main":
+    if manifest.settings.selection.every_face:
         written = earlier.manifest.track_list if earlier.manifest else None
         written, thumbnails = write_track_list(dataset, examples, written)
         dataset.manifest = manifest = replace(manifest, track_list=written)

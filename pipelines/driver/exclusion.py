@@ -40,7 +40,7 @@ class Exclusions:
         for example, path, subject, track in listed:
             if subject and canonical_subject(subject) in self._subjects:
                 self.names.add(example)
-                if track is not None and settings.faces != "main":
+                if track is not None and settings.selection.every_face:
                     self.names.add(f"{path}#{track}")
 
     def covers(self, example: str, path: str, tracks: Iterable[int | None]) -> bool:

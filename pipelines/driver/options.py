@@ -2,12 +2,12 @@
 
 import importlib.util
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pipelines.profiles import PROFILES
+from schemas.cpus import usable_cpus
 from schemas.errors import InputError
 from schemas.settings import Settings
 
@@ -71,15 +71,14 @@ class BuildOptions:
 
     @property
     def worker_count(self) -> int:
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.workers or usable or 1
+        return self.workers or usable_cpus()
 
     def settings(self, usual_profile: str | None, all_cropped: bool) -> Settings:
         profile = PROFILES[self.profile or usual_profile or "clip"]
         size = self.size or profile.size
         if self.frames is not None and profile.frames is None:
             raise InputError("--frames is for the micro profile. To keep fewer frames of a video, use --fps.")
-        if (self.cropped or all_cropped) and profile.faces == "pair":
+        if (self.cropped or all_cropped) and profile.selection.people == 2:
             raise InputError("A face crop shows one person, so --cropped can't go with the pair profile.")
         return replace(
             profile,

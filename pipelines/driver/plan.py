@@ -123,11 +123,11 @@ def _usual_profile(request: BuildOptions, listings: Sequence[Listing]) -> str:
 def _check_tracks(sources: Sequence[Source], settings: Settings) -> None:
     """A label for one person must never be given to another."""
     for source in sources:
-        if settings.faces != "pair" and (source.subject_b or source.track_b is not None):
+        if settings.selection.people == 1 and (source.subject_b or source.track_b is not None):
             raise InputError(
                 f"{source.name} names a second person, which only --profile pair keeps. Pass that."
             )
-        if settings.faces == "main" and source.track is not None:
+        if not settings.selection.every_face and source.track is not None:
             raise InputError(
                 f"{source.name} names a track, but the {settings.profile} profile keeps the main face alone. "
                 "Pass --profile classroom or pair, or rename the column."

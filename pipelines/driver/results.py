@@ -53,7 +53,7 @@ class ResultCache:
 
     def _serves(self, row: Planned, settings: Settings) -> bool:
         """Shards hold only the tracks that were asked for then."""
-        pair = settings.faces == "pair"
+        pair = settings.selection.people == 2
         if (result := self.results.get(row.work)) is None:
             return False
         held = {stored.info.track for stored in result.samples}

@@ -60,7 +60,7 @@ def describe_build(
         f"in {len(shards):,} shards ({sum(shard.size for shard in shards) / 1e6:,.1f} MB) at {dataset.url}"
     )
     firsts = [(example.row, example.samples[0][1].info) for example in examples]
-    if dataset.settings.faces == "main":
+    if not dataset.settings.selection.every_face:
         if thin := {f"{row.source.name} ({p.coverage:.0%})" for row, p in firsts if p.coverage < _FEW_FRAMES}:
             yield f"Few frames kept, as the face is often out of view: {some(thin)}"
         if rivals := {row.source.name for row, info in firsts if info.rival}:

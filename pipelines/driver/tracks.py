@@ -37,7 +37,7 @@ def write_track_list(
         rows.setdefault((url, *people), [url, *cells, None, None, None])
 
     person = ["track", "subject", "thumbnail"]
-    second = [f"{name}_b" for name in person] if dataset.settings.faces == "pair" else []
+    second = [f"{name}_b" for name in person] if dataset.settings.selection.people == 2 else []
     data = csv_bytes(["path", *person, *second, "label", "start", "end"], rows.values())
     url = storage.join(dataset.url, TRACK_LIST)
     with suppress(FileNotFoundError):

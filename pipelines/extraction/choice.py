@@ -18,14 +18,14 @@ def choose_examples(
     areas: dict[int, float], settings: Settings, track: int | None, track_b: int | None
 ) -> Sequence[Sequence[int]]:
     """The tracks of each example that a row asks for, out of those found in its range."""
-    if settings.faces == "main":
+    if not settings.selection.every_face:
         return [list(areas)]
-    named = [track, track_b] if settings.faces == "pair" else [track]
+    named = [track, track_b][: settings.selection.people]
     found = ", ".join(map(str, sorted(areas)))
     for number in named:
         if number is not None and number not in areas:
             raise Rejected("no_track", f"track {number} is not in this range, which has {found}")
-    if settings.faces == "all":
+    if settings.selection.example_per_track:
         return [[number] for number in sorted(areas) if track in (None, number)]
     if len(areas) < 2:
         raise Rejected("no_track", "a pair needs two people, and one was found")

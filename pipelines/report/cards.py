@@ -29,7 +29,7 @@ def read_card(dataset: Dataset, row: int, pictures: int = 1) -> Card:
     """The sample at a row of the index, with no picture, its middle frame, or up to three frames."""
     (sample,) = dataset.read([row])
     times = sample.timestamps
-    places = [f"track {sample.track}"] if sample.settings.faces != "main" else []
+    places = [f"track {sample.track}"] if sample.settings.selection.every_face else []
     if times[-1]:
         places.append(f"{times[0]:.1f}–{times[-1]:.1f} s")
     return Card(

@@ -63,7 +63,7 @@ def _signs(index: pa.Table, settings: Settings) -> list[Sign]:
     if settings.cropped:
         return [turned]
     # In alternating close-ups, each of a pair is rightly out of view half the time.
-    enough = 0.3 if settings.faces == "pair" else 0.9
+    enough = 0.3 if settings.selection.people == 2 else 0.9
     # A head moves further between frames that lie further apart.
     step = 0.5 if settings.fps else 0.25
     return [

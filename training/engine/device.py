@@ -10,6 +10,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
+from schemas.cpus import usable_cpus
 from schemas.errors import InputError
 from training.config.machine import Machine
 
@@ -44,7 +45,7 @@ class Device:
     def workers(self) -> int:
         if self.machine.workers is not None:
             return self.machine.workers
-        return min(max((os.cpu_count() or 1) // local_ranks() - 1, 0), 8) if self.cuda else 0
+        return min(max(usable_cpus() // local_ranks() - 1, 0), 8) if self.cuda else 0
 
     def autocast(self) -> AbstractContextManager[object]:
         return torch.autocast(self.torch.type, torch.bfloat16, enabled=self.bf16)

@@ -1,7 +1,6 @@
 """Faces for prediction, from the killable processes that a build uses. Each file is decoded once."""
 
 import itertools
-import os
 import tempfile
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
@@ -17,6 +16,7 @@ from pipelines.sources.source import Source, Span
 from pipelines.workers.file_spans import FileSpans
 from pipelines.workers.pool import WorkerPool
 from pipelines.workers.retry import attempt
+from schemas.cpus import usable_cpus
 from schemas.sample import Sample
 from schemas.settings import Settings
 from schemas.shard import unpack_members
@@ -66,7 +66,7 @@ def extract_sources(sources: Sequence[Source], settings: Settings) -> Generator[
     """For each source in turn, its samples, track by track. Reading them may raise Rejected."""
     if sources:
         converted(settings.predictor)
-    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+    workers = min(usable_cpus(), _MOST_WORKERS)
     pool = WorkerPool(workers)
     files = (
         _Recording(list(rows), settings)

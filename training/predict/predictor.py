@@ -61,7 +61,7 @@ class Predictor:
         self._judge = load_judge(checkpoint, still, exact, self._machine)
         # Whether the training faces came cropped says nothing of these.
         self._settings = replace(self._judge.settings, cropped=cropped, decoder="pyav")
-        if cropped and self._settings.faces == "pair":
+        if cropped and self._settings.selection.people == 2:
             raise InputError("A face crop shows one person, and this model needs two. Leave out --cropped.")
         self.classes = self._judge.classes
         self.failures: list[Failure] = []
