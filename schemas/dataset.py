@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from schemas import storage
 from schemas.errors import DamagedDataError, InputError
+from schemas.index import upgraded
 from schemas.manifest import MANIFEST, Manifest, StoredFile, read_manifest
 from schemas.sample import METADATA, Sample
 from schemas.settings import Settings
@@ -30,7 +31,7 @@ class Dataset:
     def __init__(self, url: str, manifest: Manifest) -> None:
         self.url = url
         self.manifest = manifest
-        self.index: pa.Table = self._table(manifest.index)
+        self.index: pa.Table = upgraded(self._table(manifest.index))
         self.rejected: pa.Table = self._table(manifest.rejected)
 
     @property

@@ -30,6 +30,14 @@ INDEX = pa.schema(
         ("jump", pa.float32()),  # the greatest move between two frames, in box sides
         ("turn", pa.float32()),  # the mean turn: 0 is frontal, 1 has the nose on the jaw line
         ("rival", pa.bool_()),  # another person was nearly the main face
+        # Where and when the face was seen, and whose it is. All are null in format 1.
+        ("first_time", pa.float64()),  # seconds: the first and last frame of this sample
+        ("last_time", pa.float64()),
+        ("x", pa.float32()),  # the median centre of the box, in source pixels
+        ("y", pa.float32()),
+        ("frames_lost", pa.int32()),  # of the range, because they would not decode
+        ("descriptor", pa.string()),  # the track's face template; null where the face is too small
+        ("person", pa.string()),  # shared by the samples that seem, by face, to show one person
         # Where the sample lies.
         ("shard", pa.string()),  # relative to the data set
         ("offset", pa.int64()),
@@ -42,7 +50,7 @@ INDEX = pa.schema(
         ("area", pa.float64()),  # of this track's boxes, summed over the range
     ]
 )
-"""The user's own columns follow these, as text."""
+"""`area` stays last. The user's own columns follow it, as text."""
 
 REJECTED = pa.schema(
     [
@@ -58,3 +66,25 @@ REJECTED = pa.schema(
         ("work", pa.string()),
     ]
 )
+
+
+def upgraded(index: pa.Table) -> pa.Table:
+    """A stored index with nulls in the columns that were added after it was written."""
+    ours = index.column_names[: index.column_names.index("area") + 1]  # The user's own columns follow.
+    table = pa.table(
+        [
+            index[field.name] if field.name in ours else pa.nulls(index.num_rows, field.type)
+            for field in INDEX
+        ],
+        INDEX.names,
+    )
+    for header in index.column_names[len(ours) :]:
+        table = with_user_column(table, header, index[header])
+    return table
+
+
+def with_user_column(index: pa.Table, header: str, values: pa.Array) -> pa.Table:
+    """`table_` is put before a name that is taken."""
+    while header in index.column_names:
+        header = f"table_{header}"
+    return index.append_column(header, values)

@@ -16,6 +16,9 @@ MANIFEST = "dataset.json"
 Protocol = Literal["folds", "loso", "split", "none"]
 """k folds, leave one subject out, an official split, or a single group that can't be cross-validated."""
 
+People = Literal["named", "face", "unknown"]
+"""How people were told apart: all by their subject names, some or all by face, or not at all."""
+
 
 @dataclass(frozen=True, slots=True)
 class StoredFile:
@@ -51,6 +54,10 @@ class Manifest:
     """What each --source puts before its paths and subjects."""
     track_list: str | None = None
     """The SHA-256 of tracks.csv as a build wrote it, which tells whether the user has edited it."""
+    people: People | None = None
+    """None in format 1, whose folds kept named subjects apart and compared no faces."""
+    shares_people: bool = False
+    """The split or the folds share people or recordings, as published or as the user asked."""
     format_version: int = FORMAT_VERSION
 
     @property

@@ -20,7 +20,7 @@ from pipelines.extraction.sample_info import SampleInfo
 from pipelines.jobs import files
 from pipelines.jobs.pack import Packed
 from schemas import storage
-from schemas.index import INDEX, REJECTED
+from schemas.index import INDEX, REJECTED, with_user_column
 from schemas.manifest import Counts, Manifest, StoredFile
 from schemas.sample import METADATA
 
@@ -93,14 +93,11 @@ def _index(shards: Sequence[Shard], packed: Mapping[str, Packed]) -> pa.Table:
     columns |= {name: [getattr(row, name) for _, row, _, _ in samples] for name in ("group", "work", "media")}
     columns |= {f.name: [getattr(info, f.name) for _, _, _, info in samples] for f in fields(SampleInfo)}
     columns |= {name: [metadata[name] for _, _, metadata, _ in samples] for name in METADATA}
+    columns["person"] = [None] * len(samples)
     table = pa.Table.from_pydict(columns, INDEX)
     for header in sorted({header for _, row, _, _ in samples for header in row.source.extras}):
-        name = header
-        while name in table.column_names:
-            name = f"table_{name}"
-        table = table.append_column(
-            name, pa.array([s[1].source.extras.get(header) for s in samples], pa.string())
-        )
+        values = pa.array([row.source.extras.get(header) for _, row, _, _ in samples], pa.string())
+        table = with_user_column(table, header, values)
     return table
 
 

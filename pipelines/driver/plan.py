@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 from pipelines import naming
 from pipelines.driver.exclusion import Exclusions
@@ -13,11 +13,12 @@ from pipelines.sources.exclusions import read_exclusions
 from pipelines.sources.listing import list_sources, with_one_spelling
 from pipelines.sources.source import Listing, Source
 from schemas.errors import InputError
+from schemas.fields import non_defaults
 from schemas.folds import assign_folds
 from schemas.manifest import Protocol
 from schemas.settings import Settings
 
-EXTRACTOR_VERSION = 1
+EXTRACTOR_VERSION = 2
 """Raise it with any change that alters extracted bytes, so that no build mixes old and new."""
 
 
@@ -71,7 +72,7 @@ def make_plan(request: BuildOptions, earlier: PreviousBuild) -> Plan:
     folding = assign_folds(
         sources, request.folds, usual_folds.pop() if len(usual_folds) == 1 else None, earlier.folds()
     )
-    values = [getattr(settings, f.name) for f in fields(settings) if f.name not in ("cropped", "predictor")]
+    values = sorted(non_defaults(replace(settings, cropped=False, predictor=None)).items())
     method = naming.digest(values, predictor_name(settings.predictor), EXTRACTOR_VERSION)
     rows = []
     for source, fold, split, group in zip(

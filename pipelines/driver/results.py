@@ -15,7 +15,7 @@ from schemas import storage
 from schemas.settings import Settings
 
 _MAY_PASS = ("crashed", "stalled", "vanished")
-_PIECE = [field.name for field in fields(SampleInfo)]
+_INFO = [field.name for field in fields(SampleInfo)]
 _FILE_COST = 20_000
 """What opening a file costs, in bytes of decoding."""
 _BUNDLE_COST, _BUNDLE_TASKS = 256 << 20, 2000
@@ -67,7 +67,7 @@ class ResultCache:
 def _stored_results(earlier: PreviousBuild, whole_shards: set[str]) -> Iterator[tuple[str, Result]]:
     samples: dict[str, dict[tuple[int, int], StoredSample]] = defaultdict(dict)
     for row in earlier.index:
-        info = SampleInfo(*[row[name] for name in _PIECE])
+        info = SampleInfo(**{name: row[name] for name in _INFO})
         samples[row["work"]][info.track, info.window] = StoredSample(
             info, row["shard"], row["offset"], row["size"]
         )

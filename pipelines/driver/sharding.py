@@ -75,7 +75,7 @@ def read_packed(output: str, sizes: dict[str, int]) -> dict[str, Packed]:
     receipts = (
         json.loads(storage.read(work_url(output, name))) for name in names if name.endswith(".packed")
     )
-    shards = (Packed(StoredFile(*file), sample_sizes) for file, sample_sizes in receipts)
+    shards = (Packed(StoredFile(**one["file"]), one["sizes"]) for one in receipts if isinstance(one, dict))
     return {shard.file.path: shard for shard in shards if sizes.get(shard.file.path) == shard.file.size}
 
 

@@ -3,25 +3,37 @@
 from dataclasses import dataclass
 
 
-@dataclass(frozen=True, slots=True)
-class SampleInfo:
-    """Each field is the index column of that name."""
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Measures:
+    """What a window's own frames say. Each field is the index column of that name."""
+
+    checksum: str
+    frames: int
+    apex: int | None
+    confidence: float
+    bridged: int
+    face_size: float
+    jump: float
+    turn: float
+    first_time: float | None = None
+    last_time: float | None = None
+    x: float | None = None
+    y: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SampleInfo(Measures):
+    """With what is known of its track and its range. A new field needs a default."""
 
     track: int
     window: int
     content_hash: str
     start: float
     end: float
-    apex: int | None
-    frames: int
     frames_decoded: int
     coverage: float
-    confidence: float
-    bridged: int
-    face_size: float
-    jump: float
-    turn: float
     rival: bool
-    checksum: str
     tracks_found: int
     area: float
+    frames_lost: int | None = None
+    descriptor: str | None = None

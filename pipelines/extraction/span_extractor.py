@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import IO
 
 from pipelines.extraction.choice import main_track
@@ -75,22 +76,15 @@ class SpanExtractor:
         area = sum(self._area[fragment] for fragment in fragments)
         for number, window in enumerate(windows):
             info = SampleInfo(
+                **asdict(window.measures),
                 track=track,
                 window=number,
                 content_hash=self.frames.content_hash + suffix,
                 start=self.frames.times[0],
                 end=self.frames.times[1],
-                apex=window.apex,
-                frames=window.frames,
                 frames_decoded=len(self.frames),
                 coverage=coverage,
-                confidence=window.confidence,
-                bridged=window.bridged,
-                face_size=window.face_size,
-                jump=window.jump,
-                turn=window.turn,
                 rival=rival,
-                checksum=window.checksum,
                 tracks_found=found,
                 area=float(area),
             )

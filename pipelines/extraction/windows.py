@@ -8,6 +8,7 @@ from typing import IO
 import numpy as np
 
 from pipelines.extraction.aligner import Aligned, Aligner
+from pipelines.extraction.sample_info import Measures
 from pipelines.faces.interpolation import tim_weights
 from pipelines.faces.tracking import Sighting
 from schemas.codec import FRAME_RECORD, FrameRecords, encode_members
@@ -18,19 +19,10 @@ from schemas.shard import media_checksum
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """The fields after `sizes` are the index columns of those names."""
-
     position: int
     sizes: dict[str, int]
     """Of the members, which lie one after another in the spool from `position`."""
-    checksum: str
-    frames: int
-    apex: int | None
-    confidence: float
-    bridged: int
-    face_size: float
-    jump: float
-    turn: float
+    measures: Measures
 
     def members(self, spool: IO[bytes]) -> dict[str, bytes]:
         spool.seek(self.position)
@@ -71,7 +63,7 @@ class Windower:
         self._faces, self._records = self._faces[count:], [waiting[count:]]
         numbers = records["frame_number"]
         has_apex = self._apex is not None and numbers[0] <= self._apex <= numbers[-1]
-        signs = _signs(records)
+        seen = records
         if self._settings.frames:
             faces, records = _interpolate(faces, records, self._settings.frames)
         members = encode_members(faces.reshape(*faces.shape[:3], -1), records, self._settings)
@@ -79,11 +71,10 @@ class Windower:
         self._spool.writelines(members.values())
         apex = int(np.abs(records["frame_number"] - self._apex).argmin()) if has_apex else None
         sizes = {extension: len(data) for extension, data in members.items()}
-        return Window(position, sizes, media_checksum(members), len(records), apex, *signs)
+        return Window(position, sizes, _measure(seen, media_checksum(members), len(records), apex))
 
 
-def _signs(records: FrameRecords) -> tuple[float, int, float, float, float]:
-    """Confidence, bridged, face size, jump and turn."""
+def _measure(records: FrameRecords, checksum: str, frames: int, apex: int | None) -> Measures:
     boxes = records["box"]
     sides = np.sqrt((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
@@ -91,12 +82,20 @@ def _signs(records: FrameRecords) -> tuple[float, int, float, float, float]:
     left, nose, right = records["landmarks"][:, (1, 30, 15), 0].T
     turns = np.abs(left + right - 2 * nose) / np.maximum(right - left, 1)
     count = len(records)
-    return (
-        float(records["confidence"].sum() / count),
-        count - int(np.count_nonzero(records["detected"])),
-        float(np.sort(sides)[count // 2]),
-        float(jumps.max(initial=0)),
-        float(turns.sum() / count),
+    x, y = np.sort(centres, axis=0)[count // 2].tolist()
+    return Measures(
+        checksum=checksum,
+        frames=frames,
+        apex=apex,
+        confidence=float(records["confidence"].sum() / count),
+        bridged=count - int(np.count_nonzero(records["detected"])),
+        face_size=float(np.sort(sides)[count // 2]),
+        jump=float(jumps.max(initial=0)),
+        turn=float(turns.sum() / count),
+        first_time=float(records["timestamp"][0]),
+        last_time=float(records["timestamp"][-1]),
+        x=x,
+        y=y,
     )
 
 

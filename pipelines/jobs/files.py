@@ -8,13 +8,14 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pipelines.extraction.sample_info import SampleInfo
 from pipelines.sources.source import Media, Span
 from pipelines.workers.file_spans import FileSpans
 from schemas import storage
+from schemas.fields import non_defaults
 from schemas.settings import Settings
 
 FOLDER = "work"
@@ -34,8 +35,12 @@ class Bundle:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Bundle":
-        output, name, settings, stall_seconds, tasks = json.loads(data)
-        return cls(output, name, Settings(*settings), stall_seconds, [_task(*task) for task in tasks])
+        stored = json.loads(data)
+        nested = {
+            "settings": Settings(**stored["settings"]),
+            "tasks": list(map(_file_spans, stored["tasks"])),
+        }
+        return cls(**stored | nested)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,25 +67,26 @@ def work_url(output: str, name: str) -> str:
 
 
 def dumps(value: object) -> bytes:
-    """JSON, with each record as the list of its fields."""
+    """JSON, with each record as its fields by name, less those that have their default."""
     return json.dumps(value, default=_plain, separators=(",", ":")).encode()
 
 
 def read_receipt(url: str) -> Iterator[tuple[str, Result]]:
-    for work, (samples, reason, detail) in json.loads(storage.read(url)).items():
-        yield (
-            work,
-            Result([StoredSample(SampleInfo(*info), *place) for info, *place in samples], reason, detail),
-        )
+    for work, stored in json.loads(storage.read(url)).items():
+        if isinstance(stored, dict):  # Format 1 wrote lists, for an extractor whose work is not reused.
+            samples = [StoredSample(**one | {"info": SampleInfo(**one["info"])}) for one in stored["samples"]]
+            yield work, replace(Result(**stored), samples=samples)
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
-    return [getattr(value, field.name) for field in fields(value)]
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else non_defaults(value)
 
 
-def _task(values: list[Any], cropped: bool, spans: dict[str, list[Any]]) -> FileSpans:
-    media = Media(*values)
-    media = replace(media, files=tuple(map(tuple, media.files)), pixels=base64.b64decode(media.pixels))  # type: ignore[arg-type]
-    return FileSpans(media, cropped, {work: Span(*span) for work, span in spans.items()})
+def _file_spans(stored: dict[str, Any]) -> FileSpans:
+    media = stored["media"]
+    decoded = {
+        "files": tuple(map(tuple, media.get("files", ()))),
+        "pixels": base64.b64decode(media.get("pixels", "")),
+    }
+    spans = {work: Span(**span) for work, span in stored["spans"].items()}
+    return replace(FileSpans(**stored), media=Media(**media | decoded), spans=spans)

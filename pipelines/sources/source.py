@@ -67,3 +67,7 @@ class Listing:
     """The layout's own protocol, unless the sources carry a fold or a split."""
     notes: tuple[str, ...] = ()
     """For the user: what was passed over, and why."""
+    published: str | None = None
+    """The published data set that this is. Equal subject names in two different ones are two people."""
+    shares_people: bool = False
+    """Its own split is published with the same people on both sides, and is built as it is."""

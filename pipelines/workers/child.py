@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from pipelines.extraction.recording import extract_recording
@@ -67,6 +68,8 @@ def serve(parent: Connection) -> None:
 
 def _extract(parent: Connection, task: FileSpans, settings: Settings, stall_seconds: float) -> None:
     answers = _Answers(parent, stall_seconds)
+    if task.every_face:
+        settings = replace(settings, faces="all")
     works, spans = list(task.spans), list(task.spans.values())
     for place, outcome in extract_recording(task.media, spans, settings, task.cropped, answers.on_frame):
         rejection = outcome if isinstance(outcome, Rejected) else None

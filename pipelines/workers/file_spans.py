@@ -12,3 +12,5 @@ class FileSpans:
     media: Media
     cropped: bool
     spans: dict[str, Span]
+    every_face: bool = False
+    """Keep every track, though the profile keeps the main face, since a row names one."""

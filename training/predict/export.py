@@ -48,7 +48,7 @@ class _FromPixels(nn.Module):
 
 def export_still(model: TrainedModel) -> bytes | None:
     """None for a backbone that won't export, for zoomed views, and for a plugin, whose code may change."""
-    if model.recipe.test_zoom or not type(model.scorer.network).__module__.startswith("training.models."):
+    if model.recipe.test_zoom or not type(model.scorer.network).__module__.startswith("training."):
         return None
     still, module, random = model.as_still(), _FromPixels(model).eval(), np.random.default_rng(0)
     depths = {"faces": still.channels, "masks": 1} if still.masks else {"faces": still.channels}
