@@ -12,13 +12,13 @@ from schemas.names import EMOTIONS, emotion_name, split_named
 from schemas.tables.reading import Row, read_table
 
 _IMAGE = r"(?P<label>[a-z]+)/(?P<usage>Training|PublicTest|PrivateTest)_[0-9]+\.\w+"
-_TABLE = r"(?:fer2013|icml_face_data)[^/]*\.csv"
+TABLE = r"(?:fer2013(?!new)|icml_face_data)[^/]*\.csv"
 _PIXELS = 48 * 48
 
 
 def recognises(tree: Tree) -> bool:
     if tree.videos or not tree.images:
-        return not tree.videos and bool(tree.matching(_TABLE))
+        return not tree.videos and bool(tree.matching(TABLE))
     return bool(tree.matching(_IMAGE, tree.images[:1])) and len(tree.matching(_IMAGE, tree.images)) == len(
         tree.images
     )
@@ -37,9 +37,7 @@ def find(tree: Tree) -> Listing:
     ]
     if sources:
         return Listing(tuple(sources), "still")
-    return from_table(
-        tree.annotation(_TABLE, "fer2013.csv, nor images such as train/angry/Training_3908.jpg")
-    )
+    return from_table(tree.annotation(TABLE, "fer2013.csv, nor images such as train/angry/Training_3908.jpg"))
 
 
 def is_pixel_table(url: str) -> bool:
@@ -57,10 +55,14 @@ def _source(row: Row, place: int) -> Source:
     code = row.required("emotion")
     if code not in map(str, range(len(EMOTIONS))):
         raise row.error(f"emotion is {code!r}, and FER2013's codes are 0 to 6.")
+    return Source(*row_image(row, place), cropped=True, label=EMOTIONS[int(code)], split=row.split("usage"))
+
+
+def row_image(row: Row, place: int) -> tuple[str, Media]:
+    """The source name and the image of the table's row number `place`, counted from 0."""
     pixels = _pixels(row)
     media = Media("pixels", row.table, len(pixels), xxhash.xxh3_128_hexdigest(pixels), pixels=pixels)
-    name = f"{posixpath.basename(row.table)}/{place:05d}"
-    return Source(name, media, cropped=True, label=EMOTIONS[int(code)], split=row.split("usage"))
+    return f"{posixpath.basename(row.table)}/{place:05d}", media
 
 
 def _pixels(row: Row) -> bytes:
