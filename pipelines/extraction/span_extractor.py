@@ -9,7 +9,7 @@ from pipelines.extraction.choice import main_track
 from pipelines.extraction.sample_info import SampleInfo
 from pipelines.extraction.span_frames import SpanFrames
 from pipelines.extraction.windows import Window, Windower
-from pipelines.faces.identity import Fragment
+from pipelines.faces.identity import Fragment, track_descriptor
 from pipelines.faces.tracking import Event, Sighting
 from pipelines.rejection import Rejected
 from pipelines.sources.source import Media, Span
@@ -74,6 +74,7 @@ class SpanExtractor:
         suffix = f"-{track}" if self._settings.selection.example_per_track else ""
         coverage = sum(self._seen[fragment] for fragment in fragments) / len(self.frames)
         area = sum(self._area[fragment] for fragment in fragments)
+        descriptor = track_descriptor(fragments)
         for number, window in enumerate(windows):
             info = SampleInfo(
                 **asdict(window.measures),
@@ -87,5 +88,6 @@ class SpanExtractor:
                 rival=rival,
                 tracks_found=found,
                 area=float(area),
+                descriptor=descriptor,
             )
             yield info, window.members(self._spool)

@@ -9,6 +9,7 @@ from pipelines.faces.alignment import fit_similarities
 from pipelines.faces.cache import network
 from pipelines.faces.face import Face
 from pipelines.media.frame import Affine, Frame
+from schemas.descriptors import encode_descriptor
 from schemas.geometry import Floats, Pixels
 
 _CHIP = 150
@@ -20,6 +21,7 @@ _SAME_PLACE, _ANYWHERE, _NEXT_FRAME = 0.62, 0.54, 0.52
 RECOGNISABLE = 36
 """Smaller faces all look alike to the descriptor, so only their place joins them."""
 _SURE_FRAMES = 3
+_VIEWS = 3
 
 
 @dataclass(slots=True, eq=False)
@@ -33,23 +35,23 @@ class Fragment:
     """Of the best view."""
     follows: "Fragment | None" = None
     """The fragment that was lost at this place, in this shot."""
-    _quality: float = 0.0
-    _chip: Pixels | None = None
+    _chips: list[tuple[float, Pixels]] = field(default_factory=list)
     _descriptor: Floats | None = None
 
     def consider(self, frame: Frame, face: Face) -> None:
-        """Keep this view if it is the best yet for recognising the person."""
+        """Keep this view if it is among the best yet for recognising the person."""
         eyes = face.points[1] - face.points[0]
         frontal = min(float(np.hypot(*eyes)) / face.side / 0.4, 1)
         quality = min(face.side, 100) * frontal**2 * face.score**8
-        if quality > 1.05 * self._quality or self._chip is None:
-            self._chip, self._quality, self.side = _chip(frame, face), quality, face.side
+        if len(self._chips) < _VIEWS or quality > 1.05 * self._chips[-1][0]:
+            self._chips = sorted([*self._chips, (quality, _chip(frame, face))], key=lambda v: -v[0])[:_VIEWS]
+            self.side = max(self.side, face.side)
 
     def describe(self) -> Floats:
-        """For a fragment that has ended. The 128 numbers take the place of its picture."""
+        """For a fragment that has ended. The 128 numbers take the place of its pictures."""
         if self._descriptor is None:
-            self._descriptor = _describe([self._chip])[0]
-            self._chip = None
+            self._descriptor = _describe([chip for _, chip in self._chips]).mean(axis=0)
+            self._chips = []
         return self._descriptor
 
     @property
@@ -77,6 +79,11 @@ class _Person:
     def meets(self, other: "_Person") -> bool:
         """Whether the two were ever in view together, so that they can't be one."""
         return any(a.first <= b.last and b.first <= a.last for a in self.fragments for b in other.fragments)
+
+
+def track_descriptor(fragments: list[Fragment]) -> str | None:
+    clear = [fragment for fragment in fragments if fragment.side >= RECOGNISABLE]
+    return encode_descriptor(_Person(clear).describe()) if clear else None
 
 
 def same_person(one: tuple[Frame, Face], other: tuple[Frame, Face]) -> bool:
