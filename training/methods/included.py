@@ -1,0 +1,44 @@
+"""The still models that come with the package, by name."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from schemas import storage
+from training.results.folder import RECORD, find_weights
+
+DEFAULT_MODEL = "fer2013"
+MIN_FACE_SIZE = 16
+"""In pixels of the source. A smaller face gets no expression from any model, unless the user asks."""
+
+
+@dataclass(frozen=True, slots=True)
+class Included:
+    file: str
+    min_face_size: int = MIN_FACE_SIZE
+
+    @property
+    def weights(self) -> str:
+        return os.fspath(Path(__file__).parents[1] / "weights" / self.file)
+
+
+INCLUDED = {
+    "ferplus": Included("ferplus.safetensors"),
+    "fer2013": Included("expression.safetensors", min_face_size=32),
+}
+
+
+def find_checkpoint(given: storage.Location | None) -> str:
+    """The weights file of a path, a URL or an included model's name. None gives the default model.
+
+    A run of the user's that is named like an included model comes first.
+    """
+    if not given:
+        return INCLUDED[DEFAULT_MODEL].weights
+    if isinstance(given, str) and given in INCLUDED and not Path(given, RECORD).exists():
+        return INCLUDED[given].weights
+    return find_weights(storage.absolute(given))
+
+
+def min_face_size(weights: str) -> int:
+    return next((one.min_face_size for one in INCLUDED.values() if one.weights == weights), MIN_FACE_SIZE)
