@@ -6,12 +6,13 @@ than one a frame.
 
 import functools
 import io
+from collections.abc import Mapping
 from typing import Any
 
 import cv2
 import numpy as np
 import simplejpeg
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from schemas.errors import DamagedDataError
 from schemas.geometry import PATCH_COUNT, Pixels, cut_patches, face_masks
@@ -30,9 +31,20 @@ FRAME_RECORD = np.dtype(
         ("box", "<f4", (4,)),  # left, top, right, bottom in that frame
         ("confidence", "<f4"),  # the detector's
         ("detected", "?"),  # False where a short gap was bridged
+        # Format 1 ends here.
+        ("pose", "<f4", (3,)),  # yaw, pitch and roll in degrees; see Sample.poses
+        ("sharpness", "<f4"),
+        ("trusted", "?"),  # the landmarks lie on the features they name
+        ("hidden", "?"),  # the face is covered or absent
     ],
     align=False,
 )
+
+_FORMAT_1_RECORD = np.dtype(FRAME_RECORD.descr[:8])
+_POINTS = ("landmarks", "patch_centers")
+_MEASURES = [name for name in FRAME_RECORD.names or () if name not in _POINTS]
+_MEASURES_ROW = np.dtype([(name, "<f8", FRAME_RECORD[name].shape) for name in _MEASURES])
+"""A row of measures.npy. It is stored as plain floats, since Arrow can't load a structured array."""
 
 JPEG_QUALITY = 90
 _UNCOMPRESSED = cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE
@@ -47,7 +59,8 @@ def encode_members(faces: Pixels, records: FrameRecords, settings: Settings) -> 
     members = {
         faces_member(settings): _png(strip, *_UNCOMPRESSED) if settings.lossless else _jpeg(strip),
         "masks.png": _png(masks, cv2.IMWRITE_PNG_BILEVEL, 1),
-        "frames.npy": _npy_header(len(records)) + records.tobytes(),
+        "points.npy": _npy(np.concatenate([records[name] for name in _POINTS], axis=1)),
+        "measures.npy": _npy(records[_MEASURES].astype(_MEASURES_ROW).view("<f8").reshape(len(records), -1)),
     }
     if settings.store_patches:
         patches = cut_patches(faces, records["patch_centers"])
@@ -70,10 +83,24 @@ def decode_strip(data: bytes, channels: int) -> Pixels:
     return images
 
 
-def decode_records(data: bytes) -> FrameRecords:
-    # The type is fixed by the format version, so the header is skipped: parsing it costs more than a still.
-    header_end = 10 + int.from_bytes(data[8:10], "little")
-    return np.frombuffer(data, FRAME_RECORD, offset=header_end)
+def decode_records(members: Mapping[str, bytes]) -> FrameRecords:
+    if "frames.npy" in members:
+        return _upgraded(_npy_values(members["frames.npy"], _FORMAT_1_RECORD))
+    measures = _npy_values(members["measures.npy"], _MEASURES_ROW)
+    points = _npy_values(members["points.npy"], "<f4").reshape(len(measures), -1, 2)
+    records = np.empty(len(measures), FRAME_RECORD)
+    records["landmarks"], records["patch_centers"] = points[:, :68], points[:, 68:]
+    for name in _MEASURES:
+        records[name] = measures[name]
+    return records
+
+
+def _upgraded(stored: NDArray[np.void]) -> FrameRecords:
+    records = np.zeros(len(stored), FRAME_RECORD)
+    for name in stored.dtype.names or ():
+        records[name] = stored[name]
+    records["pose"], records["sharpness"], records["trusted"] = np.nan, np.nan, True
+    return records
 
 
 def _png(image: Pixels, *options: int) -> bytes:
@@ -87,9 +114,17 @@ def _jpeg(image: Pixels) -> bytes:
     return bytes(simplejpeg.encode_jpeg(np.ascontiguousarray(image), JPEG_QUALITY, space, chroma))
 
 
+def _npy(array: NDArray[Any]) -> bytes:
+    return _npy_header(array.dtype.str, array.shape) + array.tobytes()
+
+
 @functools.cache
-def _npy_header(count: int) -> bytes:
+def _npy_header(dtype: str, shape: tuple[int, ...]) -> bytes:
     header = io.BytesIO()
-    fields = np.lib.format.header_data_from_array_1_0(np.empty(count, FRAME_RECORD))
-    np.lib.format.write_array_header_1_0(header, fields)
+    np.lib.format.write_array_header_1_0(header, {"descr": dtype, "fortran_order": False, "shape": shape})
     return header.getvalue()
+
+
+def _npy_values(data: bytes, dtype: DTypeLike) -> NDArray[Any]:
+    # The member's name fixes the type, so the header is skipped: parsing it costs more than decoding a still.
+    return np.frombuffer(data, dtype, offset=10 + int.from_bytes(data[8:10], "little"))

@@ -19,6 +19,12 @@ _SUBPIXEL_BITS = 4
 PATCH_COUNT = len(_ENDS)
 
 
+def box_sides(boxes: Floats) -> Floats:
+    """(T, 4) boxes to the sides of squares with the same area."""
+    sides: Floats = np.sqrt((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
+    return sides
+
+
 def face_masks(landmarks: Floats, size: int) -> NDArray[np.bool_]:
     """(T, 68, 2) landmarks to (T, size, size) masks."""
     outlines = np.rint(landmarks[:, MASK_OUTLINE] * 2**_SUBPIXEL_BITS).astype(np.int32, order="C")

@@ -28,7 +28,7 @@ INDEX = pa.schema(
         ("bridged", pa.int32()),  # frames without a detection
         ("face_size", pa.float32()),  # the median side of the box, in source pixels
         ("jump", pa.float32()),  # the greatest move between two frames, in box sides
-        ("turn", pa.float32()),  # the mean turn: 0 is frontal, 1 has the nose on the jaw line
+        ("turn", pa.float32()),  # the mean of |sin(yaw)|: 0 is frontal and 1 is full profile
         ("rival", pa.bool_()),  # another person was nearly the main face
         # Where and when the face was seen, and whose it is. All are null in format 1.
         ("first_time", pa.float64()),  # seconds: the first and last frame of this sample
@@ -38,6 +38,11 @@ INDEX = pa.schema(
         ("frames_lost", pa.int32()),  # of the range, because they would not decode
         ("descriptor", pa.string()),  # the track's face template; null where the face is too small
         ("person", pa.string()),  # shared by the samples that seem, by face, to show one person
+        # Pose and quality. All are null in format 1.
+        ("yaw", pa.float32()),  # degrees: the median over the frames, as are the next two
+        ("pitch", pa.float32()),
+        ("sharpness", pa.float32()),
+        ("untrusted", pa.float32()),  # the share of frames whose landmarks can't be trusted
         # Where the sample lies.
         ("shard", pa.string()),  # relative to the data set
         ("offset", pa.int64()),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.codec import FrameRecords, decode_records, decode_strip, faces_member
-from schemas.geometry import PATCH_COUNT, Floats, Pixels, cut_patches
+from schemas.geometry import PATCH_COUNT, Floats, Pixels, box_sides, cut_patches
 from schemas.settings import Settings
 
 INSTANT = 1e-4
@@ -73,7 +73,7 @@ class Sample:
     @cached_property
     def records(self) -> FrameRecords:
         """(T,) of `schemas.codec.FRAME_RECORD`, which defines the arrays below."""
-        return decode_records(self.members["frames.npy"])
+        return decode_records(self.members)
 
     @property
     def landmarks(self) -> Floats:
@@ -102,6 +102,38 @@ class Sample:
     @property
     def detected(self) -> NDArray[np.bool_]:
         return self._column("detected")
+
+    @property
+    def confidences(self) -> Floats:
+        return self._column("confidence")
+
+    @property
+    def poses(self) -> Floats:
+        """(T, 3) yaw, pitch and roll in degrees, or NaN in format 1.
+
+        Yaw is positive towards the right of the source frame, pitch upwards, and roll clockwise in it.
+        """
+        return self._column("pose")
+
+    @property
+    def sharpness(self) -> Floats:
+        """(T,) fine detail as a share of the face's contrast, or NaN in format 1."""
+        return self._column("sharpness")
+
+    @property
+    def face_sizes(self) -> Floats:
+        """(T,) the side of the detector's box, in source pixels."""
+        return box_sides(self.records["box"])
+
+    @property
+    def trusted(self) -> NDArray[np.bool_]:
+        """(T,) whether the landmarks can be trusted. All True in format 1."""
+        return self._column("trusted")
+
+    @property
+    def hidden(self) -> NDArray[np.bool_]:
+        """(T,) whether the face is covered or absent. All False in format 1."""
+        return self._column("hidden")
 
     def _column(self, name: str) -> NDArray[Any]:
         return self.records[name].copy()

@@ -53,6 +53,10 @@ class Settings:
     decoder: Literal["pyav", "decord"] = "pyav"
     predictor: str | None = None
     """A dlib 68-point model to use in place of the standard one."""
+    engine: Literal["fast", "reference"] = "fast"
+    """The reference engine runs facenet-pytorch's own MTCNN and dlib's own shape predictor on every frame."""
+    descriptors: bool = True
+    """Store each track's face descriptor. Prediction needs none."""
 
     @property
     def selection(self) -> Selection:

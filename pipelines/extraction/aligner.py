@@ -1,9 +1,11 @@
 """From one fragment's sightings to aligned faces with their records."""
 
+import cv2
 import numpy as np
 
 from pipelines.faces import alignment
 from pipelines.faces.landmarks import BOX, CANVAS, canvas_around, landmarker, moved
+from pipelines.faces.pose import head_poses
 from pipelines.faces.tracking import Sighting
 from pipelines.media.frame import Affine, Frame
 from schemas.codec import FRAME_RECORD, FrameRecords
@@ -55,6 +57,10 @@ class Aligner:
         records["detected"] = [sighting.detected for sighting in sightings]
         records["transform"] = to_faces = alignment.inverted(to_frames)
         records["landmarks"] = landmarks = moved(points, to_faces)
+        records["pose"] = poses = head_poses(np.array([sighting.face.points for sighting in sightings]))
+        records["hidden"] = ~records["detected"]
+        records["trusted"] = records["detected"] & (np.abs(poses[:, 0]) < 50)
+        records["sharpness"] = [_sharpness(sighting) for sighting in sightings]
         centers = patch_centers(landmarks, self._settings.size)
         if self._settings.alignment == "fixed" and self._held_centers is None:
             self._held_centers = np.median(centers, axis=0)
@@ -85,6 +91,15 @@ class Aligner:
         kept = slice(max(end - alignment.SMOOTHING_FRAMES, 0), end)
         self._behind = fitted[kept], times[kept]
         return alignment.smooth(fitted, np.array(times))[len(behind) : end]
+
+
+def _sharpness(sighting: Sighting) -> float:
+    face = sighting.face
+    picture = sighting.frame.grey(Affine.square(face.x, face.y, 0.7 * face.side, 64), 64, 64)
+    detail, contrast = (
+        cv2.meanStdDev(one)[1].item() for one in (cv2.Laplacian(picture, cv2.CV_16S), picture)
+    )
+    return detail / (contrast + 1)
 
 
 def _canvas_in_crop(frame: Frame) -> Affine:

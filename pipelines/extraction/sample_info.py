@@ -19,6 +19,10 @@ class Measures:
     last_time: float | None = None
     x: float | None = None
     y: float | None = None
+    yaw: float | None = None
+    pitch: float | None = None
+    sharpness: float | None = None
+    untrusted: float | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -12,7 +12,7 @@ from pipelines.extraction.sample_info import Measures
 from pipelines.faces.interpolation import tim_weights
 from pipelines.faces.tracking import Sighting
 from schemas.codec import FRAME_RECORD, FrameRecords, encode_members
-from schemas.geometry import Pixels
+from schemas.geometry import Pixels, box_sides
 from schemas.settings import Settings
 from schemas.shard import media_checksum
 
@@ -76,26 +76,30 @@ class Windower:
 
 def _measure(records: FrameRecords, checksum: str, frames: int, apex: int | None) -> Measures:
     boxes = records["box"]
-    sides = np.sqrt((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
+    sides = box_sides(boxes)
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     jumps = np.hypot(*(centres[1:] - centres[:-1]).T) / sides[1:]
-    left, nose, right = records["landmarks"][:, (1, 30, 15), 0].T
-    turns = np.abs(left + right - 2 * nose) / np.maximum(right - left, 1)
+    turns = np.abs(np.sin(np.radians(records["pose"][:, 0])))
     count = len(records)
-    x, y = np.sort(centres, axis=0)[count // 2].tolist()
+    columns = np.column_stack([centres, sides, records["pose"][:, :2], records["sharpness"]])
+    x, y, side, yaw, pitch, sharpness = np.sort(columns, axis=0)[count // 2].tolist()
     return Measures(
         checksum=checksum,
         frames=frames,
         apex=apex,
         confidence=float(records["confidence"].sum() / count),
         bridged=count - int(np.count_nonzero(records["detected"])),
-        face_size=float(np.sort(sides)[count // 2]),
+        face_size=side,
         jump=float(jumps.max(initial=0)),
         turn=float(turns.sum() / count),
         first_time=float(records["timestamp"][0]),
         last_time=float(records["timestamp"][-1]),
         x=x,
         y=y,
+        yaw=yaw,
+        pitch=pitch,
+        sharpness=sharpness,
+        untrusted=1 - int(np.count_nonzero(records["trusted"])) / count,
     )
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import platformdirs
 
 from pipelines.environment import child_environment
+from pipelines.faces.runtime import onnx_runtime
 from schemas.errors import InputError
 
 _CONVERSION_VERSION = 1
@@ -59,8 +60,7 @@ def converted(predictor: str | None = None) -> Path:
 @functools.cache
 def network(name: str) -> Any:
     """An ONNX Runtime session on one thread."""
-    import onnxruntime
-
+    onnxruntime = onnx_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # It would be planned anew for each picture size.

@@ -19,7 +19,8 @@ def window(seed):
     faces = cv2.resize(coarse, (size, size * count)).reshape(count, size, size, -1)
     records = np.zeros(count, FRAME_RECORD)
     for name in FRAME_RECORD.names:
-        records[name] = random.uniform(0, size, records[name].shape)
+        values = random.uniform(0, size, records[name].shape)
+        records[name] = values < size / 2 if records[name].dtype == bool else values
     return settings, faces, records
 
 
@@ -31,7 +32,13 @@ def test_a_window_comes_back(seed):
     sample = Sample(settings, unpacked, "key", "example", "source")
     assert np.abs(sample.faces.astype(int) - faces).mean() <= (0 if settings.lossless else 3)
     assert np.array_equal(sample.records, records)
-    assert np.array_equal(np.load(io.BytesIO(members["frames.npy"]), allow_pickle=False), records)
+    points, measures = (np.load(io.BytesIO(members[name])) for name in ("points.npy", "measures.npy"))
+    assert np.array_equal(points, np.hstack([sample.landmarks, sample.patch_centers]))
+    documented = [
+        *(sample.timestamps, sample.frame_numbers, sample.transforms.reshape(-1, 6), sample.boxes),
+        *(sample.confidences, sample.detected, sample.poses, sample.sharpness, sample.trusted, sample.hidden),
+    ]
+    assert np.array_equal(measures, np.column_stack(documented))
     assert np.array_equal(sample.masks, face_masks(records["landmarks"], settings.size))
     exact = faces if settings.store_patches else sample.faces
     assert np.array_equal(sample.patches, cut_patches(exact, records["patch_centers"]))
