@@ -3,16 +3,45 @@
 import bisect
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import xxhash
 
 from pipelines import limits
 from pipelines.media.frame import Frame
+from pipelines.rejection import Rejected
 from pipelines.sources.source import Media, Span
 from schemas.sample import INSTANT
 from schemas.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class FrameCount:
+    """What is known of a range's frames once they are read, in one stretch or in all."""
+
+    decoded: int
+    lost: int
+    """Frames that were needed and would not decode."""
+    start: float
+    end: float
+    """The times of the first and the last frame."""
+    content_hash: str
+
+    @classmethod
+    def joined(cls, counts: Sequence["FrameCount"]) -> "FrameCount":
+        """From one range's counts in consecutive stretches. Raises Rejected if no frame was decoded."""
+        lost = sum(count.lost for count in counts)
+        if not (filled := [count for count in counts if count.decoded]):
+            if lost:
+                raise Rejected("unreadable", f"none of the {lost:,} frames in the range could be decoded")
+            raise Rejected("bad_range", "no frame lies in the range")
+        hashes = "".join(count.content_hash for count in filled)
+        content_hash = hashes if len(filled) == 1 else xxhash.xxh3_128_hexdigest(hashes.encode())
+        return cls(
+            sum(count.decoded for count in filled), lost, filled[0].start, filled[-1].end, content_hash
+        )
 
 
 class SpanFrames:
@@ -28,6 +57,7 @@ class SpanFrames:
         self._kept = bytearray()
         """For each frame so far, whether the frame rate asked for keeps it."""
         self._content = xxhash.xxh3_128()
+        self._expected: dict[int, bool] = {}
 
     def has_ended(self, frame: Frame) -> bool:
         end = self._span.end
@@ -64,6 +94,14 @@ class SpanFrames:
     @property
     def content_hash(self) -> str:
         return self._content.hexdigest()
+
+    @property
+    def lost(self) -> int:
+        """How many frames were needed and would not decode. Final once the range has ended."""
+        return len(self._expected)
+
+    def summary(self) -> FrameCount:
+        return FrameCount(len(self), self.lost, *self.times, self.content_hash)
 
 
 class Schedule:

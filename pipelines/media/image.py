@@ -29,6 +29,11 @@ def read_image(path: str) -> Pixels:
         ) from error
 
 
+def shown_pixels(image: Image.Image) -> Pixels:
+    """As `read_image`, for an image that is open already. It is left unchanged."""
+    return _pixels(ImageOps.exif_transpose(image))
+
+
 def _pixels(image: Image.Image) -> Pixels:
     if image.mode.startswith("I"):
         return np.asarray(np.rint(np.asarray(image) / 257).clip(0, 255), np.uint8)
