@@ -1,27 +1,196 @@
 """Folds that are balanced by class, split neither a subject nor a file, and last from build to build."""
 
-import functools
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
-import xxhash
+import numpy as np
+import pyarrow as pa
 
 from schemas import manifest
+from schemas.balance import balance
 from schemas.errors import InputError
-from schemas.names import canonical_subject
+from schemas.groups import NONE, Indices, Links, count_pairs, encode, most_common, numbers, texts
 
 DEFAULT_FOLDS = 5
 
 FoldChoice = int | Literal["loso"] | None
-_Link = tuple[str, str]
-"""("subject", name) or ("source", name)."""
+Regroup = Callable[[Indices, Indices, int], Indices]
+"""From each row's group, each group's fixed fold or NONE, and the number of folds wanted, to the rows' new
+groups. It may join groups, but never two that are fixed in different folds."""
+
+
+@dataclass(frozen=True, slots=True)
+class FoldRules:
+    asked: FoldChoice = None
+    """By the user. It overrides the rows' own folds or split."""
+    default: FoldChoice = None
+    """The layout's."""
+    keep_given: bool = False
+    """The rows' own folds or split stand even where they divide a group."""
+    divide_files: bool = False
+    """Folds go by subject alone, so one recording may lie in several."""
+    stored: Sequence[pa.Table] = ()
+    """An earlier build's index and rejected list. Their folds stay unless another number is asked for."""
+    stored_protocol: manifest.Protocol | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FoldColumns:
+    """Each array has an entry a row."""
+
+    protocol: manifest.Protocol
+    count: int
+    """Folds are numbered from 0, and none is empty. An official split has none."""
+    fold: pa.Array
+    split: pa.Array
+    group: pa.Array
+    shares_people: bool
+    """A subject or a file is divided."""
+
+
+def deal_folds(rows: pa.Table, rules: FoldRules, regroup: Regroup | None = None) -> FoldColumns:
+    """`rows` has source, media, subject, subject_b, track, label, and the user's own fold and split."""
+    links = Links(rows, rules.divide_files)
+    groups = links.groups()
+    fold, split = pa.nulls(rows.num_rows, pa.int32()), pa.nulls(rows.num_rows, pa.string())
+    protocol: manifest.Protocol
+    if rules.asked is None and _has_split(rows):
+        protocol, count, split = "split", 0, texts(rows["split"])
+        sides = _given(links, groups, "split", rules)
+    else:
+        protocol, groups, sides = _folds(links, groups, rules, regroup)
+        count, fold = int(sides.max()) + 1, pa.array(sides, pa.int32())
+    shares = (rules.keep_given or rules.divide_files) and len(_divided(Links(rows).groups(), sides)) > 0
+    names = links.names(groups).take(groups)
+    return FoldColumns("none" if count == 1 else protocol, count, fold, split, names, shares)
+
+
+def _folds(
+    links: Links, groups: Indices, rules: FoldRules, regroup: Regroup | None
+) -> tuple[manifest.Protocol, Indices, Indices]:
+    """The protocol, and each row's group and fold."""
+    has_own = rules.asked is None and links.rows["fold"].null_count < len(groups)
+    given = _given(links, groups, "fold", rules) if has_own else np.full(len(groups), NONE)
+    stored = links.stored_folds(groups, rules.stored)
+    stored_count = 1 + max((int(numbers(t["fold"]).max(initial=NONE)) for t in rules.stored), default=NONE)
+    choice = int(given.max()) + 1 if has_own else _choice(links, rules)
+    if not (has_own or _keeps_stored(stored, stored_count, rules)):
+        stored[:] = NONE
+    own = most_common(groups, given, len(stored))
+    if isinstance(choice, int) and (has_own or rules.asked):
+        stored[stored >= choice] = NONE
+    folds = np.where(own == NONE, stored, own)
+    if regroup:
+        before, groups = folds[groups], regroup(groups, folds, choice if isinstance(choice, int) else 0)
+        folds = most_common(groups, before, int(groups.max()) + 1)
+    names = links.names(groups)
+    if not isinstance(choice, int):
+        return "loso", groups, _leave_one_out(folds, names, np.bincount(groups, links.named()) > 0)[groups]
+    count = choice if has_own else _count(folds, choice, rules.asked is not None, stored_count)
+    folds[folds >= count] = NONE
+    if not has_own or (folds == NONE).any():
+        labels = encode(links.rows["label"])[0]
+        folds = balance(folds, groups, labels, names, count)
+    return "folds", groups, np.where(given == NONE, folds[groups], given)
+
+
+def _choice(links: Links, rules: FoldRules) -> int | Literal["loso"]:
+    if isinstance(rules.asked, int) and rules.asked < 2:
+        raise InputError(f"--folds is {rules.asked}. Give 2 or more, or loso.")
+    if rules.asked:
+        return rules.asked
+    if rules.stored_protocol == "loso" and links.named().all():
+        return "loso"
+    if rules.stored_protocol == "folds" and rules.default == "loso":
+        return DEFAULT_FOLDS
+    return rules.default or DEFAULT_FOLDS
+
+
+def _keeps_stored(stored: Indices, stored_count: int, rules: FoldRules) -> bool:
+    # With a group a fold, the count only followed the number of subjects: nobody asked for other folds.
+    if np.count_nonzero(stored != NONE) <= stored_count:
+        return True
+    same = rules.stored_protocol == "loso" if rules.asked == "loso" else rules.asked in (None, stored_count)
+    return same and stored_count > 1
+
+
+def _count(folds: Indices, wanted: int, asked: bool, stored_count: int) -> int:
+    if asked and wanted > len(folds):
+        raise InputError(
+            f"{wanted} folds need as many people who share no file, and there are {len(folds)}. Ask for "
+            "fewer folds, or leave --folds out. For folds by subject within a recording, pass "
+            "--allow-shared recordings."
+        )
+    if not asked and (kept := np.count_nonzero(folds != NONE)):
+        wanted = stored_count if kept > stored_count else max(wanted, stored_count)
+    return min(wanted, len(folds))
+
+
+def _has_split(rows: pa.Table) -> bool:
+    splits, names = encode(rows["split"])
+    if names.to_pylist() in ([], ["train"]):
+        return False
+    if (splits == NONE).any():
+        without, within = rows.take([splits.argmin(), splits.argmax()]).to_pylist()
+        raise InputError(
+            f"{within['source']} is in the {within['split']} split, but {without['source']} is in none. "
+            "Give every source a split, or pass --folds 5 to cross-validate them all."
+        )
+    if rows["fold"].null_count < rows.num_rows:
+        raise InputError(
+            "The sources have both a fold and a split. Keep one, or pass --folds 5 for new folds."
+        )
+    return True
+
+
+def _given(links: Links, groups: Indices, column: Literal["fold", "split"], rules: FoldRules) -> Indices:
+    """The fold or split that the user gave to each row, renumbered from 0."""
+    if column == "split":
+        given = encode(links.rows["split"])[0]
+    else:
+        known = np.asarray(links.rows["fold"].is_valid())
+        given = np.full(len(groups), NONE)
+        given[known] = np.unique(numbers(links.rows["fold"])[known], return_inverse=True)[1]
+    if not rules.keep_given and len(divided := _divided(groups, given)):
+        members = np.flatnonzero((groups == divided[0]) & (given != NONE))
+        one, other = links.rows.take(members[np.unique(given[members], return_index=True)[1][:2]]).to_pylist()
+        name = links.names(groups)[divided[0]]
+        link = "one file" if one["media"] == other["media"] else f"the subject {name}"
+        raise InputError(
+            f"{one['source']} is in {column} {one[column]} and {other['source']} in {column} "
+            f"{other[column]}, but they are linked by {link}, so a test would show a person trained on. "
+            f"Give them one {column}, or pass --folds 5 for new folds. To keep them as they are, and have "
+            "the results say so, pass --allow-shared people."
+        )
+    return given
+
+
+def _divided(groups: Indices, sides: Indices) -> Indices:
+    return np.flatnonzero(np.bincount(count_pairs(groups, sides)[0]) > 1)
+
+
+def _leave_one_out(stored: Indices, names: pa.Array, named: np.ndarray) -> Indices:
+    """A fold for each group, in the natural order of their names: s2 comes before s10."""
+    if not named.all():
+        raise InputError(
+            f"Leaving one subject out needs every source's subject, and {names[int(named.argmin())]} has "
+            "none. Add a subject column or a --pattern, or pass --folds 5."
+        )
+    keys = [(re.sub(r"\d+", lambda run: run[0].zfill(12), name.lower()), name) for name in names.to_pylist()]
+    ordered = sorted(range(len(keys)), key=keys.__getitem__)
+    folds, free = np.full(len(keys), NONE), dict.fromkeys(range(len(keys)))
+    for group in ordered:
+        if stored[group] in free:
+            folds[group] = stored[group]
+            del free[stored[group]]
+    folds[[group for group in ordered if folds[group] == NONE]] = list(free)
+    return folds
 
 
 class Member(Protocol):
-    """What folds need to know of a source."""
+    """What `assign_folds` needs to know of a source."""
 
     @property
     def name(self) -> str: ...
@@ -39,212 +208,32 @@ class Member(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Folding:
+    """`FoldColumns` as Python values."""
+
     protocol: manifest.Protocol
     count: int
-    """Folds are numbered from 0, and none is empty. An official split has none."""
     folds: tuple[int | None, ...]
-    """One entry a source, as in the next two."""
     splits: tuple[str | None, ...]
     groups: tuple[str, ...]
 
 
-@dataclass(slots=True)
-class _Group:
-    """Sources linked by a subject or a file, at any remove."""
-
-    name: str
-    members: list[Member] = field(default_factory=list)
-    earlier: list[int] = field(default_factory=list)
-    """The folds that its subjects and files had."""
-    fold: int | None = None
-
-
 def assign_folds(
     sources: Sequence[Member],
-    request: FoldChoice = None,
+    asked: FoldChoice = None,
     default: FoldChoice = None,
-    earlier: Mapping[_Link, int] | None = None,
+    earlier: dict[tuple[str, str], int] | None = None,
 ) -> Folding:
-    """`request` is the user's, and overrides the sources' own folds or split; `default` is the layout's.
-
-    `earlier` has the folds of the build before. They are kept unless the number of folds is changed.
-    """
-    group_of = _link(sources, earlier or {})
-    groups = list({id(group): group for group in group_of}.values())
-    names = tuple(group.name for group in group_of)
-    nothing = (None,) * len(sources)
-    if request is None and _has_split(sources):
-        for group in groups:
-            _own(group, "split")
-        return Folding("split", 0, nothing, tuple(source.split for source in sources), names)
-    protocol: manifest.Protocol = "folds"
-    if request is None and any(source.fold is not None for source in sources):
-        count = _take_own_folds(groups)
-    elif (default if request is None else request) == "loso":
-        protocol, count = "loso", _leave_one_out(groups)
-    else:
-        count = _count(len(groups), request, default)
-        _keep_earlier(groups, count, 1 + max((earlier or {}).values(), default=0))
-    _balance(groups, count)
-    return Folding(
-        protocol if count > 1 else "none", count, tuple(group.fold for group in group_of), nothing, names
-    )
-
-
-def _link(sources: Sequence[Member], earlier: Mapping[_Link, int]) -> list[_Group]:
-    """Each source's group, by union-find."""
-    canonical = functools.cache(canonical_subject)
-    parents: dict[_Link, _Link] = {}
-
-    def root(link: _Link) -> _Link:
-        while (parent := parents.setdefault(link, link)) != link:
-            parents[link] = link = parents[parent]
-        return link
-
-    for source in sources:
-        for subject in filter(None, (source.subject, source.subject_b)):
-            parents[root(("source", source.name))] = root(("subject", canonical(subject)))
-    groups: dict[_Link, _Group] = {}
-    group_of = []
-    for source in sources:
-        key = root(("source", source.name))
-        if key not in groups:
-            groups[key] = _Group(source.name)
-        groups[key].members.append(source)
-        group_of.append(groups[key])
-    for group in groups.values():
-        subjects = (name for source in group.members for name in (source.subject, source.subject_b) if name)
-        group.name = min(subjects, default=group.name)
-    for (kind, name), fold in earlier.items():
-        if (link := (kind, canonical(name) if kind == "subject" else name)) in parents:
-            groups[root(link)].earlier.append(fold)
-    return group_of
-
-
-def _has_split(sources: Sequence[Member]) -> bool:
-    splits = {source.split for source in sources}
-    if splits <= {None, "train"}:
-        return False
-    if None in splits:
-        without, within = (
-            next(item for item in sources if (item.split is None) == lack) for lack in (True, False)
-        )
-        raise InputError(
-            f"{within.name} is in the {within.split} split, but {without.name} is in none. Give every "
-            "source a split, or pass --folds 5 to cross-validate them all."
-        )
-    if any(source.fold is not None for source in sources):
-        raise InputError(
-            "The sources have both a fold and a split. Keep one, or pass --folds 5 for new folds."
-        )
-    return True
-
-
-def _own(group: _Group, column: Literal["fold", "split"]) -> int | str | None:
-    """The fold or split that the user gave to a group."""
-    given: dict[int | str, Member] = {
-        value: source for source in group.members if (value := getattr(source, column)) is not None
+    """`deal_folds` for a list of objects, in which equal names are one file."""
+    columns = {
+        name: [getattr(source, name) for source in sources]
+        for name in ("label", "subject", "subject_b", "fold", "split")
     }
-    if len(given) > 1:
-        (first, one), (second, other) = sorted(given.items())[:2]
-        link = f"the subject {group.name}" if one.name != other.name else "one file"
-        raise InputError(
-            f"{one.name} is in {column} {first} and {other.name} in {column} {second}, but they are "
-            f"linked by {link}, so a test would show a person trained on. Give them one {column}, or "
-            "pass --folds 5 for new folds."
-        )
-    return next(iter(given), None)
-
-
-def _take_own_folds(groups: Sequence[_Group]) -> int:
-    given = [_own(group, "fold") for group in groups]
-    numbers = {
-        fold: number for number, fold in enumerate(sorted({fold for fold in given if fold is not None}))
-    }
-    for group, fold in zip(groups, given, strict=True):
-        group.fold = _earlier_fold(group, len(numbers)) if fold is None else numbers[fold]
-    return len(numbers)
-
-
-def _leave_one_out(groups: Sequence[_Group]) -> int:
-    free = dict.fromkeys(range(len(groups)))
-    ordered = sorted(
-        groups,
-        key=lambda group: (re.sub(r"\d+", lambda run: run[0].zfill(12), group.name.lower()), group.name),
+    names = [source.name for source in sources]
+    rows = pa.table(columns | {"source": names, "media": names, "track": pa.nulls(len(names))})
+    old = earlier or {}
+    stored = {kind: [name if own == kind else None for own, name in old] for kind in ("subject", "source")}
+    dealt = deal_folds(
+        rows, FoldRules(asked, default, stored=[pa.table(stored | {"fold": list(old.values())})])
     )
-    for group in ordered:
-        if not any(source.subject or source.subject_b for source in group.members):
-            raise InputError(
-                f"Leaving one subject out needs every source's subject, and {group.name} has none. "
-                "Add a subject column or a --pattern, or pass --folds 5."
-            )
-        if (fold := _earlier_fold(group, len(groups))) in free:
-            group.fold = fold
-            del free[fold]
-    for group, fold in zip([group for group in ordered if group.fold is None], free, strict=True):
-        group.fold = fold
-    return len(groups)
-
-
-def _count(groups: int, request: FoldChoice, default: FoldChoice) -> int:
-    if not isinstance(request, int):
-        return min(groups, default if isinstance(default, int) else DEFAULT_FOLDS)
-    if request < 2:
-        raise InputError(f"--folds is {request}. Give 2 or more, or loso.")
-    if request > groups:
-        raise InputError(
-            f"{request} folds need as many subjects that share no file, and there are {groups}. "
-            "Ask for fewer folds, or leave --folds out."
-        )
-    return request
-
-
-def _keep_earlier(groups: Sequence[_Group], count: int, earlier_count: int) -> None:
-    # With a group a fold, the count only followed the number of subjects: nobody asked for other folds.
-    if count == earlier_count or sum(bool(group.earlier) for group in groups) <= earlier_count:
-        for group in groups:
-            group.fold = _earlier_fold(group, count)
-
-
-def _earlier_fold(group: _Group, count: int) -> int | None:
-    """Where a new row joins groups of different folds, the lesser moves."""
-    if not group.earlier:
-        return None
-    votes = Counter(fold for fold in group.earlier if fold < count)
-    return max(sorted(votes), key=votes.__getitem__, default=None)
-
-
-def _balance(groups: Sequence[_Group], count: int) -> None:
-    """Put each group that has no fold, largest first, where its classes are rarest."""
-    ordered = sorted(
-        groups,
-        key=lambda group: (
-            -len(group.members),
-            xxhash.xxh3_64_intdigest(ascii(group.name).encode()),
-            group.members[0].name,
-        ),
-    )
-    _free_for_empty_folds(ordered, count)
-    totals = Counter(source.label for group in groups for source in group.members)
-    held: list[Counter[str | None]] = [Counter() for _ in range(count)]
-    sizes = [0] * count
-    for group in sorted(ordered, key=lambda group: group.fold is None):
-        labels = Counter(source.label for source in group.members)
-        if group.fold is None:
-            # What the group would add to the sum of each fold's squared share of each class.
-            weights = [(label, labels[label] / totals[label] ** 2) for label in sorted(labels, key=str)]
-            costs = [sum(fold[label] * weight for label, weight in weights) for fold in held]
-            group.fold = min(zip(costs, sizes, range(count), strict=True))[2]
-        for label, number in labels.items():
-            held[group.fold][label] += number
-        sizes[group.fold] += len(group.members)
-
-
-def _free_for_empty_folds(ordered: Sequence[_Group], count: int) -> None:
-    """Where all of a fold's subjects have left, release as few of the others as will fill it."""
-    held = Counter(group.fold for group in ordered)
-    lacking = sum(not held[fold] for fold in range(count)) - held[None]
-    for group in reversed(ordered):
-        if lacking > 0 and group.fold is not None and held[group.fold] > 1:
-            held[group.fold] -= 1
-            group.fold, lacking = None, lacking - 1
+    values = (tuple(column.to_pylist()) for column in (dealt.fold, dealt.split, dealt.group))
+    return Folding(dealt.protocol, dealt.count, *values)
