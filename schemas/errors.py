@@ -1,8 +1,11 @@
 """The failures that a user can mend, and how commands report them."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from schemas.urls import without_secrets
 
 
 class InputError(Exception):
@@ -20,10 +23,15 @@ class StorageError(InputError):
 @contextmanager
 def command_errors() -> Iterator[None]:
     """Wrap a command: one message and exit code 2 in place of a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(
+            stream, io.TextIOWrapper
+        ):  # A name that the terminal can't show must not end the command.
+            stream.reconfigure(errors="backslashreplace")
     try:
         yield
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(without_secrets(f"error: {error}"), file=sys.stderr)
         raise SystemExit(2) from None
     except KeyboardInterrupt:
         print("Interrupted. Run the same command again to go on.", file=sys.stderr)

@@ -1,29 +1,24 @@
-"""Files by local path or fsspec URL. Writes are all or nothing, and passing faults are retried."""
+"""Reading, writing, listing and removing, the same way for local and remote files."""
 
-import gc
+import itertools
 import os
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import fsspec
-import tenacity
 
-from schemas.errors import InputError, StorageError
+from schemas.storage import remote
+from schemas.urls import is_http
 
-PATIENCE_SECONDS = 90
-"""How long a remote store may fail before a call gives up."""
-
-_LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
 _T = TypeVar("_T")
-_OPENED: set[Any] = set()
-"""Kept alive, and inherited garbage is frozen: a forked loader shares its parent's event poller, and by
-collecting a connection could take the parent's off it."""
-os.register_at_fork(after_in_child=gc.freeze)
+_R = TypeVar("_R")
 
 Location = str | os.PathLike[str]
 
@@ -60,6 +55,30 @@ def read(url: str, start: int | None = None, end: int | None = None) -> bytes:
     return _call(url, lambda fs, path: bytes(fs.cat_file(path, start=start, end=end)))
 
 
+def read_many(urls: Iterable[str]) -> Iterator[bytes]:
+    """In the order given, with several requests under way at once."""
+    return _each(read, urls)
+
+
+def write_many(files: Iterable[tuple[str, bytes]]) -> None:
+    deque(_each(lambda file: write(*file), files), maxlen=0)
+
+
+def remove_many(urls: Iterable[str]) -> None:
+    deque(_each(remove, urls), maxlen=0)
+
+
+def _each(action: Callable[[_T], _R], values: Iterable[_T]) -> Iterator[_R]:
+    """Unlike `Executor.map`, it holds only the values and results that are under way."""
+    with ThreadPoolExecutor(remote.REQUESTS_AT_ONCE) as pool:
+        started = (pool.submit(action, value) for value in values)
+        waiting = deque(itertools.islice(started, remote.REQUESTS_AT_ONCE))
+        while waiting:
+            result = waiting.popleft().result()
+            waiting.extend(itertools.islice(started, 1))
+            yield result
+
+
 def exists(url: str) -> bool:
     return _call(url, lambda fs, path: bool(fs.exists(path)))
 
@@ -67,7 +86,7 @@ def exists(url: str) -> bool:
 def stat(url: str) -> Entry | None:
     """A file's entry, or None for a folder. Raises FileNotFoundError where there is neither."""
     info = _call(url, lambda fs, path: fs.info(path))
-    return None if info["type"] == "directory" else _entry(url.rpartition("/")[2], info)
+    return None if info["type"] == "directory" else _entry(_file_name(url), info)
 
 
 def list_files(url: str) -> list[Entry]:
@@ -144,23 +163,7 @@ def _staged(path: str) -> Iterator[Path]:
 def _call(url: str, action: Callable[[Any, str], _T]) -> _T:
     if is_local(url):
         return action(fsspec.filesystem("file"), url)
-    try:
-        fs, path = fsspec.url_to_fs(url, use_listings_cache=False)
-    except (ImportError, ValueError) as error:
-        raise InputError(f"Can't open {url}: {error}") from error
-    _OPENED.add(fs)
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
-        wait=tenacity.wait_exponential(multiplier=0.2, max=5),
-        stop=tenacity.stop_after_delay(PATIENCE_SECONDS),
-        reraise=True,
-    )
-    try:
-        return retrying(action, fs, path)
-    except _LASTING as error:
-        raise type(error)(f"{url}: {error}") from error
-    except Exception as error:  # Each store's client has exception types of its own.
-        raise StorageError(f"Can't reach {url}: {error}. Check the store and its credentials.") from error
+    return remote.call(url, action)
 
 
 def _deadline(fs: Any, size: int) -> dict[str, float]:
@@ -177,9 +180,8 @@ def _create_object(fs: Any, path: str, data: bytes) -> None:
         raise
 
 
-def _may_pass(error: BaseException) -> bool:
-    lasting = isinstance(error, _LASTING) or "Credentials" in type(error).__name__
-    return isinstance(error, Exception) and not lasting
+def _file_name(url: str) -> str:
+    return (url.partition("?")[0] if is_http(url) else url).rpartition("/")[2]
 
 
 def _entry(path: str, info: dict[str, Any]) -> Entry:

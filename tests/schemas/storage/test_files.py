@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from schemas import InputError, storage
@@ -47,3 +49,21 @@ def test_linked_folders_are_listed_once(tmp_path):
 def test_an_unknown_scheme_is_named():
     with pytest.raises(InputError, match="s4"):
         storage.read("s4://bucket/file")
+
+
+def test_many_files_keep_their_order(root):
+    files = {storage.join(root, f"{number}.bin"): bytes([number]) for number in range(80)}
+    storage.write_many(files.items())
+    assert list(storage.read_many(files)) == list(files.values())
+    storage.remove_many(files)
+    assert storage.list_files(root) == []
+
+
+def test_a_reader_seeks(root):
+    data = random.Random(0).randbytes(2_500_000)
+    storage.write(url := storage.join(root, "file"), data)
+    with storage.open_reader(url, len(data)) as file:
+        for start, count in ((2_000_000, 200_000), (5, 10), (2_499_990, 100), (1 << 20, 1 << 20)):
+            file.seek(start)
+            assert file.read(count) == data[start : start + count]
+        assert (file.seek(0, 2), file.read()) == (len(data), b"")
