@@ -48,7 +48,15 @@ def _parser() -> argparse.ArgumentParser:
         help=f"{', '.join(layout_names())}, or MODULE:FUNCTION (default: recognised)",
     )
     add("--pattern", help="how paths name their files, such as '{subject}/*/{label}_*.mp4'")
+    add("--tier", metavar="NAME", help="the tier of an ELAN file that holds the labels")
     add("--folds", type=_number_or("loso"), metavar="K|loso", help="default: the layout's protocol, or 5")
+    add("--refold", action="store_true", help="deal the folds afresh, instead of keeping the stored ones")
+    add(
+        "--allow-shared",
+        choices=CHOICES["allow_shared"],
+        help="people: keep your own split or folds though they divide a subject or a file, and let no face "
+        "decide a fold; recordings: make folds by subject, even within one recording. Results say so",
+    )
     add("--exclude", metavar="FILE", help="subjects, sources or examples to erase and keep out for good")
     add(
         "--dry-run",
@@ -64,6 +72,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--cropped", action="store_true", help="the inputs are face crops already: detect nothing")
     add("--detector", choices=CHOICES["detector"], help="default: mtcnn")
     add("--decoder", choices=CHOICES["decoder"], help="default: pyav")
+    add(
+        "--engine",
+        choices=CHOICES["engine"],
+        help="reference runs facenet-pytorch's own MTCNN and dlib's own shape predictor on every frame; "
+        "it needs faceshards[dlib] (default: fast)",
+    )
     add("--predictor", metavar="FILE", help="your own dlib 68-point model")
 
     add = parser.add_argument_group("how to run").add_argument

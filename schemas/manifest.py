@@ -10,7 +10,7 @@ from schemas import storage
 from schemas.errors import DamagedDataError, InputError
 from schemas.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "dataset.json"
 
 Protocol = Literal["folds", "loso", "split", "none"]

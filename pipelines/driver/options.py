@@ -17,6 +17,8 @@ CHOICES: dict[str, Sequence[Any]] = {
     "size": SIZES,
     "detector": ("mtcnn", "skin"),
     "decoder": ("pyav", "decord"),
+    "engine": ("fast", "reference"),
+    "allow_shared": ("people", "recordings"),
 }
 MOST_FRAMES = 256
 
@@ -44,12 +46,17 @@ class BuildOptions:
     allow_drop: bool = False
     beam_options: Sequence[str] = ()
     quiet: bool = False
+    engine: Literal["fast", "reference"] = "fast"
+    tier: str | None = None
+    allow_shared: Literal["people", "recordings"] | None = None
+    refold: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise InputError(
-                    f"--{name} is one of {', '.join(map(str, choices))}, not {getattr(self, name)}."
+                    f"--{name.replace('_', '-')} is one of {', '.join(map(str, choices))}, "
+                    f"not {getattr(self, name)}."
                 )
         for name in ("fps", "workers", "stall_seconds"):
             if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
@@ -89,5 +96,6 @@ class BuildOptions:
             cropped=self.cropped or all_cropped,
             detector=self.detector,
             decoder=self.decoder,
+            engine=self.engine,
             predictor=self.predictor,
         )

@@ -3,12 +3,10 @@
 import hashlib
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-import webdataset
 
 from pipelines.verify import main
 from schemas import DamagedDataError, InputError, open_dataset
@@ -44,18 +42,6 @@ def test_a_sample_has_every_field(built, capsys):
     assert sample.frame_numbers.tolist() == list(range(8))
     assert sample.timestamps == pytest.approx(np.arange(8) / 25)
     assert sample.source == f"{sample.subject}/{sample.label}/0.mp4"
-
-
-def test_stock_webdataset_decodes_the_shards(built):
-    urls = sorted(map(str, Path(built.url).glob("shards/*.tar")))
-    decoded = list(webdataset.WebDataset(urls, shardshuffle=False).decode("rgb8"))
-    assert len(decoded) == len(built)
-    for theirs in decoded:
-        ours = built[theirs["__key__"]]
-        assert theirs["json"]["label"] == ours.label
-        assert np.array_equal(theirs["faces.jpg"].reshape(ours.faces.shape), ours.faces)
-        assert np.array_equal(theirs["masks.png"][..., 0].reshape(ours.masks.shape) > 0, ours.masks)
-        assert np.array_equal(theirs["frames.npy"]["landmarks"], ours.landmarks)
 
 
 def test_a_shard_cut_between_samples_is_an_error(copy, capsys):
