@@ -29,6 +29,7 @@ def list_sources(
     pattern: str | None = None,
     skip: str | None = None,
     profile: str | None = None,
+    tier: str | Sequence[str] | None = None,
 ) -> Listing:
     """The sources of a folder, a table or one media file, sorted by name; a file's rows keep their order.
 
@@ -60,6 +61,11 @@ def list_sources(
     sources = sorted(with_one_spelling(listing.sources), key=lambda source: source.name)
     stills = all(source.media.kind in ("image", "pixels") for source in sources)
     return replace(listing, sources=tuple(sources), profile=listing.profile or ("still" if stills else None))
+
+
+def is_annotation_file(url: str) -> bool:
+    """Whether the name is that of a table or an ELAN file, which lists media, and not that of media."""
+    return is_table(url) or url.lower().endswith(".eaf")
 
 
 def with_one_spelling(sources: Sequence[Source]) -> list[Source]:

@@ -14,7 +14,7 @@ from schemas.errors import InputError
 from schemas.tables.spreadsheet import unguarded
 
 MAX_BYTES = 512 << 20
-MAX_ROWS = 1_000_000
+MAX_ROWS = 3_000_000
 MAX_CELLS = 50_000_000
 HEAD_ROWS = 100
 """A header must lie within this many rows of the top."""
