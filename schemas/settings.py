@@ -1,7 +1,12 @@
 """How faces were prepared. Data sets and checkpoints both carry these values."""
 
-from dataclasses import dataclass
+import hashlib
+import re
+from dataclasses import dataclass, replace
 from typing import Literal
+
+BY_CONTENT = re.compile("sha256:([0-9a-f]{32}|unknown)")
+"""How a checkpoint names a landmark model, in place of a path."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +57,7 @@ class Settings:
     detector: Literal["mtcnn", "skin"] = "mtcnn"
     decoder: Literal["pyav", "decord"] = "pyav"
     predictor: str | None = None
-    """A dlib 68-point model to use in place of the standard one."""
+    """A dlib 68-point model to use in place of the standard one: a path, a URL, or a `BY_CONTENT` name."""
     engine: Literal["fast", "reference"] = "fast"
     """The reference engine runs facenet-pytorch's own MTCNN and dlib's own shape predictor on every frame."""
     descriptors: bool = True
@@ -65,3 +70,20 @@ class Settings:
     @property
     def channels(self) -> int:
         return 1 if self.grey else 3
+
+    def without_paths(self) -> "Settings":
+        """For a checkpoint, which is passed around. The landmark model is named by its content."""
+        if self.predictor is None:
+            return self
+        try:
+            return replace(self, predictor=f"sha256:{predictor_digest(self.predictor)}")
+        except OSError:  # The data set was built on another machine.
+            return replace(self, predictor="sha256:unknown")
+
+
+def predictor_digest(predictor: str) -> str:
+    if named := BY_CONTENT.fullmatch(predictor):
+        return named[1]
+    from schemas import storage
+
+    return hashlib.sha256(storage.read(predictor)).hexdigest()[:32]

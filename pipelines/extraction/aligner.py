@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from pipelines.faces import alignment
-from pipelines.faces.landmarks import BOX, CANVAS, canvas_around, landmarker, moved
+from pipelines.faces import alignment, engines
+from pipelines.faces.landmarks import BOX, CANVAS, moved
 from pipelines.faces.pose import head_poses
 from pipelines.faces.tracking import Sighting
 from pipelines.media.frame import Affine, Frame
@@ -23,7 +23,7 @@ class Aligner:
     def __init__(self, settings: Settings, cropped: bool) -> None:
         self._settings = settings
         self._cropped = cropped
-        self._landmarker = landmarker(settings.predictor)
+        self._landmarker = engines.landmarker(settings)
         self._waiting: list[Sighting] = []
         self._points = np.empty((0, 68, 2), np.float32)
         """Of the waiting sightings that have been measured, in their frames."""
@@ -42,7 +42,9 @@ class Aligner:
     def _give(self, count: int) -> Aligned:
         new = self._waiting[len(self._points) :]
         if new:
-            canvases = [_canvas_in_crop(s.frame) if self._cropped else canvas_around(s.face) for s in new]
+            canvases = [
+                _canvas_in_crop(s.frame) if self._cropped else self._landmarker.canvas(s.face) for s in new
+            ]
             measured = self._landmarker.locate([sighting.frame for sighting in new], canvases)
             self._points = np.concatenate([self._points, measured])
         to_frames = self._place(count)
@@ -77,7 +79,7 @@ class Aligner:
             frames = (sighting.frame for sighting in self._waiting[:count])
             resizes = [Affine.scaling(frame.width / size, frame.height / size) for frame in frames]
             return np.array(resizes, np.float32).reshape(-1, 2, 3)
-        wanted = alignment.template(self._landmarker.forest.mean, size, self._settings.margin)
+        wanted = alignment.template(self._landmarker.mean, size, self._settings.margin)
         rigid = alignment.RIGID_POINTS
         fitted = alignment.fit_similarities(wanted[rigid], self._points[:, rigid])
         if self._settings.alignment == "fixed":

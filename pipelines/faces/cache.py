@@ -1,7 +1,6 @@
 """The face models, converted once from their publishers' files into a cache."""
 
 import functools
-import hashlib
 import importlib.util
 import os
 import subprocess
@@ -14,8 +13,12 @@ import platformdirs
 from pipelines.environment import child_environment
 from pipelines.faces.runtime import onnx_runtime
 from schemas.errors import InputError
+from schemas.settings import BY_CONTENT, Settings, predictor_digest
 
-_CONVERSION_VERSION = 1
+_CONVERSION_VERSION = 2
+READY = "ready"
+"""The file that marks a folder's conversion as finished."""
+NETWORKS_ONLY = "--networks-only"
 
 
 def packaged_file(package: str, path: str) -> Path:
@@ -35,26 +38,52 @@ def predictor_name(predictor: str | None) -> str:
     """Tells landmark models apart by content."""
     if predictor is None:
         return "standard"
-    from schemas import storage
-
     try:
-        return hashlib.sha256(storage.read(predictor)).hexdigest()[:32]
-    except FileNotFoundError as error:
-        raise InputError(f"The landmark model {predictor} doesn't exist. Check --predictor.") from error
+        return predictor_digest(predictor)
+    except OSError as error:
+        raise InputError(
+            f"The landmark model {predictor} can't be read ({error}). Check --predictor."
+        ) from error
+
+
+def predictor_file(predictor: str | None) -> str:
+    """The path or URL of dlib's own file."""
+    if predictor is None:
+        return str(packaged_file("face_recognition_models", "models/shape_predictor_68_face_landmarks.dat"))
+    if BY_CONTENT.fullmatch(predictor):
+        raise InputError(
+            "This model was trained on faces that another landmark model aligned. "
+            "Give that dlib file with --predictor FILE."
+        )
+    return predictor
+
+
+def prepare(settings: Settings) -> None:
+    """Convert the models that these settings need, or say what is missing, before any worker asks."""
+    if settings.engine == "reference":
+        if missing := [name for name in ("dlib", "torch") if importlib.util.find_spec(name) is None]:
+            raise InputError(
+                f"--engine reference needs {' and '.join(missing)}. Run: pip install 'faceshards[dlib]'"
+            )
+        predictor_file(settings.predictor)
+    converted(settings.predictor)
 
 
 @functools.cache
 def converted(predictor: str | None = None) -> Path:
-    """The folder of the converted landmark model. The networks lie beside it."""
+    """The folder of the converted landmark model. The networks are converted with it, if need be."""
     folder = cache_folder() / predictor_name(predictor)
-    if not (folder / "ready").exists():
-        command = [sys.executable, "-m", "pipelines.faces.weights", *([predictor] if predictor else [])]
-        done = subprocess.run(command, env=child_environment(), capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise InputError(
-                f"The face models can't be prepared. {done.stderr.removeprefix('error: ').strip()}"
-            )
+    if not (folder / READY).exists():
+        predictor_file(predictor)
+        _convert(*filter(None, [predictor]))
     return folder
+
+
+def _convert(*arguments: str) -> None:
+    command = [sys.executable, "-m", "pipelines.faces.weights", *arguments]
+    done = subprocess.run(command, env=child_environment(), capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise InputError(f"The face models can't be prepared. {done.stderr.removeprefix('error: ').strip()}")
 
 
 @functools.cache
@@ -65,6 +94,6 @@ def network(name: str) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # It would be planned anew for each picture size.
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(
-        converted().parent / f"{name}.onnx", options, ["CPUExecutionProvider"]
-    )
+    if not (cache_folder() / READY).exists():
+        _convert(NETWORKS_ONLY)
+    return onnxruntime.InferenceSession(cache_folder() / f"{name}.onnx", options, ["CPUExecutionProvider"])

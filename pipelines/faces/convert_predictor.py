@@ -11,7 +11,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from pipelines.faces.cache import packaged_file
+from pipelines.faces.cache import predictor_file
 from pipelines.faces.landmarks import LEAF_WIDTH, Forest
 from schemas import storage
 from schemas.errors import InputError
@@ -20,12 +20,8 @@ from schemas.geometry import Floats
 _VALUES = 68 * 2
 
 
-def standard_predictor() -> Path:
-    return packaged_file("face_recognition_models", "models/shape_predictor_68_face_landmarks.dat")
-
-
 def save_predictor(predictor: str | None, folder: Path) -> None:
-    data = storage.read(predictor or str(standard_predictor()))
+    data = storage.read(predictor_file(predictor))
     try:
         forest = _parse(_integers(np.frombuffer(data, np.uint8)))
     except (ValueError, IndexError) as error:

@@ -59,6 +59,12 @@ class Face(NamedTuple):
         """Between the centres, in sides."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
+    def nearest(self, others: Sequence["Face"], within: float) -> "Face | None":
+        """Of those less than `within` sides away."""
+        return min(
+            (other for other in others if self.distance(other) < within), key=self.distance, default=None
+        )
+
     def overlap(self, other: "Face") -> float:
         """The share of the smaller box that lies in the other."""
         width = min((self.width + other.width) / 2 - abs(self.x - other.x), self.width, other.width)

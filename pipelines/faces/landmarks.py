@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numba
 import numpy as np
@@ -38,14 +38,30 @@ class Forest(NamedTuple):
     """(levels, trees, nodes + 1)."""
 
 
-class Landmarker:
-    def __init__(self, folder: Path) -> None:
-        arrays = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in Forest._fields)
-        self.forest = Forest(*map(np.asarray, arrays))
-        _regress(np.zeros((0, CANVAS, CANVAS), np.uint8), *self.forest)
+class Landmarker(Protocol):
+    """A canvas is a square of CANVAS pixels, with the model's box of BOX pixels in its middle."""
+
+    @property
+    def mean(self) -> Floats:
+        """(68, 2): the model's average face, in a box from 0 to 1."""
+
+    def canvas(self, face: Face) -> Affine:
+        """From the canvas to the frame."""
 
     def locate(self, frames: Sequence[Frame], canvases: Sequence[Affine]) -> Floats:
         """(T, 68, 2) points in the frames, given where each frame's canvas lies in it."""
+
+
+class ForestLandmarker:
+    def __init__(self, folder: Path) -> None:
+        arrays = (np.load(folder / f"{name}.npy", mmap_mode="r") for name in Forest._fields)
+        self.forest = Forest(*map(np.asarray, arrays))
+        self.mean = self.forest.mean
+
+    def canvas(self, face: Face) -> Affine:
+        return canvas_around(face, face.roll)
+
+    def locate(self, frames: Sequence[Frame], canvases: Sequence[Affine]) -> Floats:
         # The model was trained on single pixels of full-sized pictures, so it needs no averaging.
         places = zip(frames, canvases, strict=True)
         pictures = [frame.grey(canvas, CANVAS, CANVAS, sharp=True) for frame, canvas in places]
@@ -53,16 +69,23 @@ class Landmarker:
         return moved(points, np.array(canvases, np.float32).reshape(-1, 2, 3))
 
 
-def canvas_around(face: Face) -> Affine:
+def canvas_around(face: Face, roll: float = 0.0) -> Affine:
     """The model was trained in the square boxes of a HOG detector, which sit lower than MTCNN's tall ones."""
-    roll, drop = face.roll, 0.065 * face.side
+    drop = 0.065 * face.side
     x, y = face.x - drop * math.sin(roll), face.y + drop * math.cos(roll)
     return Affine.square(x, y, 0.965 * face.side * CANVAS / BOX, CANVAS, roll)
 
 
 @functools.cache
-def landmarker(predictor: str | None = None) -> Landmarker:
-    return Landmarker(converted(predictor))
+def landmarker(predictor: str | None = None) -> ForestLandmarker:
+    return ForestLandmarker(converted(predictor))
+
+
+def load_kernel() -> None:
+    """Load the compiled code ahead of its first use, with no model."""
+    layout: list[tuple[Any, int]] = [("f4", 2), ("u4", 2), ("f4", 3), ("u2", 4), ("i1", 4), ("f4", 3)]
+    model = [numba.types.Array(numba.from_dtype(np.dtype(kind)), rank, "C", True) for kind, rank in layout]
+    _regress.compile((numba.uint8[:, :, ::1], *model))
 
 
 def moved(points: Floats, transforms: Floats) -> Floats:

@@ -45,11 +45,10 @@ class SkinDetector:
         return faces
 
     def confirm(self, frame: Frame, faces: Sequence[Face]) -> list[Face | None]:
-        return [self._nearest(frame, face) for face in faces]
-
-    def _nearest(self, frame: Frame, face: Face) -> Face | None:
-        found = self.search(frame, face.around(3), 0.6 * face.side, face.side)
-        return min((other for other in found if face.distance(other) < 0.5), key=face.distance, default=None)
+        return [
+            face.nearest(self.search(frame, face.around(3), 0.6 * face.side, face.side), 0.5)
+            for face in faces
+        ]
 
 
 def _face_shapes(skin: Pixels) -> Iterator[tuple[float, float, float, float, float]]:

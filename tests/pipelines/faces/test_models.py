@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import torch
 
-from pipelines.faces.cache import network, packaged_file
+from pipelines.faces.cache import network, packaged_file, predictor_file
 from pipelines.faces.convert_networks import load_stage
-from pipelines.faces.convert_predictor import save_predictor, standard_predictor
+from pipelines.faces.convert_predictor import save_predictor
 from pipelines.faces.landmarks import BOX, CANVAS, canvas_around, landmarker
 from pipelines.faces.mtcnn import Mtcnn
 from pipelines.media.frame import Affine, Frame
@@ -39,7 +39,7 @@ def test_the_descriptor_matches_dlib():
 
 
 def test_the_landmarks_match_dlib():
-    predictor, corner = dlib.shape_predictor(str(standard_predictor())), (CANVAS - BOX) // 2
+    predictor, corner = dlib.shape_predictor(predictor_file(None)), (CANVAS - BOX) // 2
     distances = []
     for subject in range(8):
         frame = Frame.of(render_frame([Pose(subject, "happiness", subject / 8)]))
