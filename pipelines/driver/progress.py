@@ -9,9 +9,7 @@ from dataclasses import dataclass
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from pipelines.jobs.files import work_url
-from pipelines.jobs.ticks import TICKS, tick_seconds
-from schemas import storage
+from pipelines.jobs.ticks import read_ticks, remove_ticks, tick_seconds
 from schemas.errors import InputError
 
 _LOG_SECONDS = 15
@@ -28,18 +26,14 @@ class Throughput:
         return f"{self.frames / max(self.seconds, 1e-9):,.0f} frames/s"
 
     def collect(self, output: str) -> None:
-        for entry in storage.list_files(work_url(output, TICKS)):
-            if entry.path.endswith(".tick"):
-                storage.remove(work_url(output, f"{TICKS}/{entry.path}"))
-                _, sources, frames = entry.path.removesuffix(".tick").split("-")
-                self.sources += int(sources)
-                self.frames += int(frames)
+        ticks = read_ticks(output).values()
+        self.sources, self.frames = sum(tick.sources for tick in ticks), sum(tick.frames for tick in ticks)
 
 
 @contextmanager
 def watch_progress(output: str, total: int, quiet: bool) -> Iterator[Throughput]:
     """A bar on a terminal, and a line now and then in a log."""
-    Throughput().collect(output)  # Those of a killed build.
+    remove_ticks(output)  # Those of a killed build.
     throughput, stop, start = Throughput(), threading.Event(), time.monotonic()
     console = Console(stderr=True, quiet=quiet, highlight=False)
     columns = (
@@ -52,7 +46,7 @@ def watch_progress(output: str, total: int, quiet: bool) -> Iterator[Throughput]
     bar = Progress(
         *columns, console=console, transient=True, auto_refresh=False, disable=not console.is_terminal
     )
-    task = bar.add_task("", total=total)
+    line = bar.add_task("", total=total)
 
     def follow() -> None:
         logged = 0.0
@@ -61,7 +55,7 @@ def watch_progress(output: str, total: int, quiet: bool) -> Iterator[Throughput]
                 throughput.collect(output)
             throughput.seconds = time.monotonic() - start
             bar.update(
-                task, completed=min(throughput.sources, total), description=throughput.rate, refresh=True
+                line, completed=min(throughput.sources, total), description=throughput.rate, refresh=True
             )
             if bar.disable and throughput.seconds - logged > _LOG_SECONDS:
                 console.print(f"Extracted {throughput.sources:,} of {total:,} sources, {throughput.rate}")

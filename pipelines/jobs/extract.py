@@ -10,9 +10,9 @@ from dataclasses import replace
 from typing import IO
 
 from pipelines.extraction.sample_info import SampleInfo
-from pipelines.faces.cache import converted
+from pipelines.faces.cache import prepare
 from pipelines.jobs.files import FOLDER, Bundle, Result, StoredSample, dumps, read_receipt, work_url
-from pipelines.jobs.ticks import Ticker
+from pipelines.jobs.running import RunningBundle, output_of, running
 from pipelines.rejection import Rejected
 from pipelines.workers.file_spans import FileSpans
 from pipelines.workers.pool import WorkerPool, pool_for
@@ -25,16 +25,16 @@ _PART_SECONDS = 2, 10
 
 
 class _Parts:
-    """Gathers finished works in a scratch file, and publishes them a part at a time."""
+    """Gathers the samples of finished ranges in a scratch file, and publishes them a part at a time."""
 
-    def __init__(self, bundle: Bundle, scratch: IO[bytes]) -> None:
-        self._bundle = bundle
+    def __init__(self, run: RunningBundle, scratch: IO[bytes]) -> None:
+        self._run = run
         self._scratch = scratch
         self.done: set[str] = set()
         self._receipts = 0
         with suppress(FileNotFoundError):  # A bundle is run again when its worker dies.
             for self._receipts in itertools.count():
-                self.done.update(work for work, _ in read_receipt(self._receipt_url()))
+                self.done.update(key for key, _ in read_receipt(self._receipt_url()))
         self._begin()
 
     def _begin(self) -> None:
@@ -42,50 +42,55 @@ class _Parts:
         self._scratch.truncate()
         self._file = f"{FOLDER}/{uuid.uuid4().hex}.part"
         self._results: dict[str, Result] = {}
-        self._due = time.monotonic() + _PART_SECONDS[not storage.is_local(self._bundle.output)]
+        self._due = time.monotonic() + _PART_SECONDS[not storage.is_local(self._run.output)]
 
     def add(self, info: SampleInfo, data: bytes) -> StoredSample:
         return StoredSample(info, self._file, self._scratch.tell(), self._scratch.write(data))
 
-    def finish(self, work: str, outcome: list[StoredSample] | Rejected) -> None:
-        self._results[work] = (
-            Result([], outcome.reason, outcome.detail) if isinstance(outcome, Rejected) else Result(outcome)
-        )
-        self.done.add(work)
+    def finish(self, key: str, outcome: Result | list[StoredSample] | Rejected) -> None:
+        if isinstance(outcome, Rejected):
+            outcome = Result([], outcome.reason, outcome.detail)
+        self._results[key] = outcome if isinstance(outcome, Result) else Result(outcome)
+        self.done.add(key)
         if self._scratch.tell() > _PART_BYTES or time.monotonic() > self._due:
             self.publish()
 
     def publish(self) -> None:
         if not self._results:
             return
+        self._run.check()
         self._scratch.seek(0)
-        with storage.writing(storage.join(self._bundle.output, self._file)) as path, path.open("wb") as part:
+        part_url = storage.join(self._run.output, self._file)
+        with storage.writing(part_url) as path, path.open("wb") as part:
             shutil.copyfileobj(self._scratch, part, 1 << 20)
+        self._run.check_written(part_url)
         storage.write(self._receipt_url(), dumps(self._results))
+        self._run.check_written(self._receipt_url())
         self._receipts += 1
         self._begin()
 
     def _receipt_url(self) -> str:
-        return work_url(self._bundle.output, f"{self._bundle.name}-{self._receipts}.receipt")
+        return work_url(self._run.output, f"{self._run.name}-{self._receipts}.receipt")
 
 
-def extract_bundle(url: str) -> None:
-    pool = pool_for(url.rsplit("/", 2)[0])
-    with pool.slot, suppress(InterruptedError), tempfile.TemporaryFile() as scratch:
+def extract_bundle(url: str, key: bytes) -> None:
+    pool = pool_for(output_of(url))
+    with pool.slot:
         pool.check()
-        bundle = Bundle.from_bytes(storage.read(url))
-        converted(bundle.settings.predictor)
-        parts, ticker = _Parts(bundle, scratch), Ticker(bundle.output)
-        try:
-            for task in bundle.tasks:
-                _extract_task(task, bundle, pool, parts, ticker)
-        finally:
-            parts.publish()
-        ticker.flush()
+        with running(url, key) as run, tempfile.TemporaryFile() as scratch:
+            bundle, parts = Bundle.from_bytes(run.data), _Parts(run, scratch)
+            prepare(bundle.settings)
+            try:
+                for file in bundle.tasks:
+                    _extract_file(file, bundle, pool, parts, run)
+                    run.count(sources=1)
+            finally:
+                parts.publish()
 
 
-def _extract_task(task: FileSpans, bundle: Bundle, pool: WorkerPool, parts: _Parts, ticker: Ticker) -> None:
-    if spans := {work: span for work, span in task.spans.items() if work not in parts.done}:
-        rest, patience = replace(task, spans=spans), bundle.stall_seconds
-        attempt(rest, bundle.settings, patience, pool, parts.add, parts.finish, ticker.add)
-        ticker.add(sources=1)
+def _extract_file(
+    file: FileSpans, bundle: Bundle, pool: WorkerPool, parts: _Parts, run: RunningBundle
+) -> None:
+    if spans := {key: span for key, span in file.spans.items() if key not in parts.done}:
+        rest = replace(file, spans=spans)
+        attempt(rest, bundle.settings, bundle.stall_seconds, pool, parts.add, parts.finish, run.count)

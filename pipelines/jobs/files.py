@@ -1,6 +1,6 @@
 """The files under work/, through which the driver and the workers talk on any runner.
 
-A bundle lists tasks. A worker answers it with parts, which hold encoded samples, and with a receipt
+A bundle lists files to extract. A worker answers with parts, which hold encoded samples, and with a receipt
 for each part, written after it. Only the URL of a bundle travels through Beam.
 """
 
@@ -8,10 +8,11 @@ import base64
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pipelines.extraction.sample_info import SampleInfo
+from pipelines.jobs.sealing import seal
 from pipelines.sources.source import Media, Span
 from pipelines.workers.file_spans import FileSpans
 from schemas import storage
@@ -31,7 +32,7 @@ class Bundle:
     tasks: Sequence[FileSpans]
 
     def to_bytes(self) -> bytes:
-        return dumps(self)
+        return seal(dumps(self))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Bundle":
@@ -45,7 +46,7 @@ class Bundle:
 
 @dataclass(frozen=True, slots=True)
 class StoredSample:
-    """A info, and where its members lie: in a part or in a shard."""
+    """What is known of a sample, and where its members lie: in a part or in a shard."""
 
     info: SampleInfo
     file: str
@@ -55,11 +56,17 @@ class StoredSample:
 
 @dataclass(frozen=True, slots=True)
 class Result:
-    """Of one work: its samples, or why there are none."""
+    """Of one range: its samples, or why there are none."""
 
     samples: list[StoredSample]
     reason: str | None = None
     detail: str = ""
+    screen: str = ""
+    """The digest of the `FileSpans.screen` that was applied."""
+    erased: list[tuple[int, float]] = field(default_factory=list)
+    """The tracks that were withheld, each with its area."""
+    numbers: list[tuple[int, int]] | None = None
+    """The tracker's numbers, each with its stored one, if they were matched anew."""
 
 
 def work_url(output: str, name: str) -> str:
@@ -72,10 +79,15 @@ def dumps(value: object) -> bytes:
 
 
 def read_receipt(url: str) -> Iterator[tuple[str, Result]]:
-    for work, stored in json.loads(storage.read(url)).items():
+    return parse_receipt(storage.read(url))
+
+
+def parse_receipt(data: bytes) -> Iterator[tuple[str, Result]]:
+    """Each cache key with its result."""
+    for key, stored in json.loads(data).items():
         if isinstance(stored, dict):  # Format 1 wrote lists, for an extractor whose work is not reused.
             samples = [StoredSample(**one | {"info": SampleInfo(**one["info"])}) for one in stored["samples"]]
-            yield work, replace(Result(**stored), samples=samples)
+            yield key, replace(Result(**stored), samples=samples)
 
 
 def _plain(value: Any) -> Any:
@@ -88,5 +100,5 @@ def _file_spans(stored: dict[str, Any]) -> FileSpans:
         "files": tuple(map(tuple, media.get("files", ()))),
         "pixels": base64.b64decode(media.get("pixels", "")),
     }
-    spans = {work: Span(**span) for work, span in stored["spans"].items()}
+    spans = {key: Span(**span) for key, span in stored["spans"].items()}
     return replace(FileSpans(**stored), media=Media(**media | decoded), spans=spans)

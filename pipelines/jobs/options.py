@@ -2,31 +2,36 @@
 
 import argparse
 import difflib
-import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import importlib.metadata
+import sys
+from collections.abc import Sequence
 from typing import Any
 
+from pipelines.jobs.quiet import quiet_beam
 from schemas.errors import InputError
 
-
-@contextmanager
-def silence() -> Iterator[None]:
-    """Beam warns of optional packages, and logs the tracebacks of errors that it raises as well."""
-    root, before = logging.getLogger(), logging.root.manager.disable
-    handlers = root.handlers[:]
-    logging.disable(logging.ERROR)
-    try:
-        yield
-    finally:
-        logging.disable(before)
-        root.handlers[:] = handlers
-
-
-with silence():
+with quiet_beam():
     from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 
 _LOCAL = ("fnapi", "direct")
+
+
+class ClusterOptions(PipelineOptions):  # type: ignore[misc]
+    """Beam finds every subclass, so these are read with its own."""
+
+    @classmethod
+    def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
+        add = parser.add_argument
+        add(
+            "--worker_sdk",
+            help="the workers' Python and Beam, such as 3.11:2.79.0, which must be the driver's",
+        )
+        add(
+            "--lost_worker_seconds", type=float, default=300, help="resubmit a job that is silent for so long"
+        )
+        # Flink's own, which Beam's Python SDK learns of only from a job server.
+        add("--number_of_execution_retries", type=int)
+        add("--execution_retry_delay", type=int)
 
 
 def parse_options(flags: Sequence[str]) -> Any:
@@ -43,7 +48,14 @@ def parse_options(flags: Sequence[str]) -> Any:
         near = difflib.get_close_matches(unknown[0], parsers[0]._option_string_actions, 1, 0.8)
         hint = f"Did you mean {near[0]}?" if near else "See --help."
         raise InputError(f"{unknown[0]} is not an option of this command or of Beam. {hint}")
-    return PipelineOptions(list(flags))
+    options = PipelineOptions(list(flags))
+    ours = f"{sys.version_info.major}.{sys.version_info.minor}:{importlib.metadata.version('apache-beam')}"
+    if (theirs := options.view_as(ClusterOptions).worker_sdk) not in (None, ours):
+        raise InputError(
+            f"The workers have Python and Beam {theirs}, and this driver has {ours}, so they would fail once "
+            "started. Install the driver with constraints.txt, or run it from the worker image."
+        )
+    return options
 
 
 def runner_name(options: Any) -> str:

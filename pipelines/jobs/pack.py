@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pipelines.jobs.files import dumps
+from pipelines.jobs.running import RunningBundle, running
 from schemas import storage
 from schemas.manifest import StoredFile
 from schemas.shard import END_OF_TAR, metadata_member, pack_members, unpack_members
 
-_READS_AT_ONCE = 16
+_READS_AT_ONCE = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +22,14 @@ class Packed:
     """Of its samples, in order."""
 
 
-def pack_bundle(url: str) -> None:
+def pack_bundle(url: str, key: bytes) -> None:
+    with running(url, key) as run:
+        _pack(run)
+
+
+def _pack(run: RunningBundle) -> None:
     """Copies encoded bytes into one shard, checking them on the way."""
-    output, path, samples = json.loads(storage.read(url))
+    output, (*_, path, samples) = run.output, json.loads(run.data)
 
     def repack(sample: list[Any]) -> bytes:
         fields, file, offset, size, checksum = sample
@@ -46,5 +52,6 @@ def pack_bundle(url: str) -> None:
                 sizes.append(len(data))
         shard.write(END_OF_TAR)
         digest.update(END_OF_TAR)
+        run.check()
     file = StoredFile(path, sum(sizes) + len(END_OF_TAR), digest.hexdigest())
-    storage.write(url.removesuffix("bundle") + "packed", dumps(Packed(file, sizes)))
+    storage.write(run.url.removesuffix("bundle") + "packed", dumps(Packed(file, sizes)))

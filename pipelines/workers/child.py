@@ -1,7 +1,7 @@
 """The process in which decoding and detection run, so that a crash or a hang costs one source.
 
-It is sent a task at a time. It answers with counts of frames as a heartbeat, with each work's samples and
-then its verdict, and with None at the end.
+It is sent one file at a time. It answers with counts of frames, which show that it is alive; with each
+range's samples, then its cache key and any rejection; and at the end with None, or with an exception.
 """
 
 import gc
@@ -9,24 +9,27 @@ import math
 import signal
 import sys
 import time
+import traceback
 from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from pipelines.extraction.recording import extract_recording
-from pipelines.faces.landmarks import landmarker
+from pipelines.faces.engines import warm_up
 from pipelines.rejection import Rejected
+from pipelines.workers.errors import WorkerBug
 from pipelines.workers.file_spans import FileSpans
+from schemas.errors import InputError
 from schemas.settings import Settings
 from schemas.shard import pack_members
 
 IDLE_SECONDS = 30
-_BEAT_SECONDS = 0.25
+_REPORT_SECONDS = 0.25
 _MOST_WAITING = 4
 
 
 class _Answers:
-    """Sends them in lists, since for a still each message costs a tenth of the work."""
+    """Sends them in lists, since for a still one message costs a tenth of the extraction."""
 
     def __init__(self, parent: Connection, stall_seconds: float) -> None:
         self._parent = parent
@@ -45,40 +48,47 @@ class _Answers:
             self.send()
         self._waiting.append(answer)
 
-    def send(self, *last: None) -> None:
+    def send(self, *last: Exception | None) -> None:
         signal.alarm(0)  # The parent may be busy with a slow store.
         self._parent.send([self._frames, *self._waiting, *last])
         self._frames, self._waiting = 0, []
         self._arm()
 
     def _arm(self) -> None:
-        self._next = time.monotonic() + _BEAT_SECONDS
+        self._next = time.monotonic() + _REPORT_SECONDS
         signal.alarm(self._patience)  # It ends a hang even if the parent has been killed.
 
 
 def serve(parent: Connection) -> None:
-    landmarker()
+    warm_up()
     gc.freeze()
     gc.enable()
     parent.send([])
     while parent.poll(IDLE_SECONDS):
-        _extract(parent, *parent.recv())
+        file, settings, stall_seconds = parent.recv()
+        answers = _Answers(parent, stall_seconds)
+        try:
+            _extract(file, settings, answers)
+        except (InputError, OSError) as error:  # The store or the disk, since a file's faults are rejections.
+            answers.send(InputError(f"A worker can't go on: {error}"))
+        except Exception:
+            answers.send(WorkerBug(traceback.format_exc()))
+        else:
+            answers.send(None)
         signal.alarm(0)
 
 
-def _extract(parent: Connection, task: FileSpans, settings: Settings, stall_seconds: float) -> None:
-    answers = _Answers(parent, stall_seconds)
-    if task.every_face:
+def _extract(file: FileSpans, settings: Settings, answers: _Answers) -> None:
+    if file.every_face:
         settings = replace(settings, faces="all")
-    works, spans = list(task.spans), list(task.spans.values())
-    for place, outcome in extract_recording(task.media, spans, settings, task.cropped, answers.on_frame):
+    keys, spans = list(file.spans), list(file.spans.values())
+    for place, outcome in extract_recording(file.media, spans, settings, file.cropped, answers.on_frame):
         rejection = outcome if isinstance(outcome, Rejected) else None
         for info, members in () if isinstance(outcome, Rejected) else outcome:
-            answers.add((info, pack_members("piece", members)))
-        answers.add((works[place], rejection))
-        if len(works) > 1:  # A crash in a later range must not cost this one.
+            answers.add((info, pack_members("sample", members)))
+        answers.add((keys[place], rejection))
+        if len(keys) > 1:  # A crash in a later range must not cost this one.
             answers.send()
-    answers.send(None)
 
 
 if __name__ == "__main__":

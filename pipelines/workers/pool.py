@@ -14,13 +14,14 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from pipelines.environment import child_environment
-from pipelines.faces.cache import converted
+from pipelines.faces.cache import prepare
 from pipelines.rejection import Rejected
-from schemas.errors import InputError
+from pipelines.workers.errors import WorkerBug
+from schemas.settings import Settings
 
 _START_SECONDS = 600
 _FRESH_SECONDS = 20
-"""Less than a child waits for a task before it ends by itself."""
+"""Less than a child waits for a file before it ends by itself."""
 _MAIN = "import gc, runpy; gc.disable(); runpy.run_module('pipelines.workers.child', run_name='__main__')"
 
 
@@ -63,9 +64,10 @@ class Child:
         except (EOFError, OSError):
             status = self._process.wait()
             self._log.seek(0)
-            words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-            if status >= 0 and (not self._ready or words.startswith("OSError")):  # No fault of the source.
-                raise InputError(f"A worker can't go on: {words}") from None
+            log = self._log.read().decode(errors="replace").strip()
+            words = log.rpartition("\n")[2]
+            if status >= 0 and not self._ready:  # No fault of the source.
+                raise WorkerBug(f"A child process could not start:\n{log}") from None
             raise Rejected(
                 "crashed", words if status >= 0 else f"ended by {signal.Signals(-status).name}"
             ) from None
@@ -81,8 +83,10 @@ class Child:
 
 
 class _FairSemaphore(threading.Semaphore):
-    """Whoever has just left waits behind the others. Else a few threads would keep the slots until their
-    bundles ran out, and the last thread would work through its own alone."""
+    """First come, first served: a thread that releases a slot joins the back of the queue.
+
+    Otherwise a few threads would hold the slots until their bundles ran out, and the last would run alone.
+    """
 
     def __init__(self, count: int) -> None:
         super().__init__(count)
@@ -137,9 +141,9 @@ _pools: dict[str, WorkerPool] = {}
 
 
 @contextmanager
-def local_pool(output: str, size: int, predictor: str | None) -> Iterator[None]:
+def local_pool(output: str, size: int, settings: Settings | str | None) -> Iterator[None]:
     """Starts the children at once, so that they load their models while the driver loads Beam."""
-    converted(predictor)
+    prepare(settings if isinstance(settings, Settings) else Settings(predictor=settings))
     _idle.extend([_take_idle() or Child() for _ in range(size)])
     _pools[output] = pool = WorkerPool(size)
     try:
