@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -98,3 +99,18 @@ def s3_server(tmp_path_factory):
 def s3(s3_server):
     """A fresh folder in a real object store."""
     return f"s3://tests/{uuid.uuid4().hex}"
+
+
+def pytest_collection_modifyitems(config, items):
+    """In a run of the whole suite, a file of tests that pytest passes over is an error."""
+    if (
+        config.args_source != pytest.Config.ArgsSource.TESTPATHS
+        or config.option.keyword
+        or config.option.markexpr
+    ):
+        return
+    with_tests = {
+        path for path in ROOT.glob("tests/**/*.py") if re.search(rb"^def test", path.read_bytes(), re.M)
+    }
+    if missed := with_tests - {item.path for item in items}:
+        raise pytest.UsageError(f"These tests were not collected: {', '.join(sorted(map(str, missed)))}")
