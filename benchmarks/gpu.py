@@ -46,5 +46,5 @@ def _our_epoch(model: str, url: str, epochs: int, **machine: float | str) -> flo
     with tempfile.TemporaryDirectory() as output:
         settings = _RECIPE | {"epochs": epochs}
         train(model, url, output, overrides=settings, fold=0, machine=Machine("cuda", quiet=True, **machine))
-        middle = RunFolder(output).part("fold-0").history[epochs // 3 : -epochs // 3]
+        middle = RunFolder(output).fold("fold-0").history[epochs // 3 : -epochs // 3]
         return sum(epoch.seconds for epoch in middle) / len(middle)

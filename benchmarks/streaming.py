@@ -34,7 +34,7 @@ def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]
     from training import Machine, Recipe
     from training.data.augment import Preparer
     from training.data.faces import PROFILE_INPUTS, FaceInputs
-    from training.data.order import shuffled_blocks
+    from training.data.order import shuffled_groups
     from training.engine.allocator import keep_freed_memory
     from training.engine.device import Device
     from training.engine.feed import Feed
@@ -55,8 +55,8 @@ def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]
     feed, preparer = Feed(items, Device(machine)), Preparer(recipe, [0.5], [0.25])
 
     def batches() -> Iterable[Any]:
-        blocks = shuffled_blocks(items, np.arange(len(items.owners)), recipe.batch_size, (0,))
-        return (preparer.augmented(batch, random, recipe.size) for _, batch in feed.batches(blocks))
+        groups = shuffled_groups(items, np.arange(len(items.owners)), recipe.batch_size, (0,))
+        return (preparer.augmented(batch, random, recipe.size) for _, batch in feed.batches(groups))
 
     return batches
 

@@ -44,7 +44,7 @@ def _our_epochs(urls: dict[str, str]) -> dict[str, float]:
         with tempfile.TemporaryDirectory() as output:
             machine = Machine(device="cpu", memory_gb=0, quiet=True)
             train(model, url, output, overrides={"epochs": _EPOCHS}, fold=0, machine=machine)
-            seconds[model] = min(epoch.seconds for epoch in RunFolder(output).part("fold-0").history)
+            seconds[model] = min(epoch.seconds for epoch in RunFolder(output).fold("fold-0").history)
     return seconds
 
 

@@ -29,7 +29,7 @@ def main() -> None:
                 options.data,
                 output,
                 overrides=overrides,
-                fold=plain.part.fold,
+                fold=plain.fold.number,
                 machine=machine,
             )
         assert ours is not None
@@ -42,7 +42,7 @@ def main() -> None:
 def _accuracy(run: PlainRun, url: str) -> float:
     """Over items, which for stills are the examples."""
     run.network.cpu().eval()
-    loader = stock_loader(open_dataset(url), run.part.test, run.inputs, Recipe())
+    loader = stock_loader(open_dataset(url), run.fold.test, run.inputs, Recipe())
     return float(
         torch.cat([run.network(batch).argmax(1) == batch["label"] for batch in loader]).float().mean()
     )

@@ -21,7 +21,7 @@ from training.config.machine import Machine
 from training.config.recipe import Option, Recipe
 from training.data.corpus import Indices
 from training.data.faces import FaceInputs
-from training.data.part import Part
+from training.data.fold import Fold
 from training.engine.device import Device
 from training.evaluation.protocols import Splitter
 from training.methods.method import Task
@@ -79,7 +79,7 @@ def stock_loader(
                     [faces[frame] for frame in frames], [masks[frame] for frame in frames if masks]
                 )
                 if inputs.centers:
-                    centers = np.load(io.BytesIO(sample["frames.npy"]))["patch_centers"][frames]
+                    centers = np.load(io.BytesIO(sample["points.npy"]))[frames, 68:]
                     item["centers"] = torch.from_numpy(centers / dataset.settings.size)
                 yield item | {"label": torch.tensor(labels[sample["__key__"]])}
 
@@ -97,7 +97,7 @@ def stock_loader(
 class PlainRun:
     network: nn.Module
     inputs: FaceInputs
-    part: Part
+    fold: Fold
     seconds: list[float]
     """Of each epoch."""
 
@@ -114,13 +114,13 @@ def plain_run(
     assert isinstance(method.inputs, FaceInputs)
     recipe = next(iter(method.recipes.values())).updated(overrides).fitted_to(dataset.settings)
     corpus = method.inputs.open(url, recipe, storage.read)
-    divider = Splitter(corpus, recipe)
-    part = divider.part(divider.choose(None)[0])
+    splitter = Splitter(corpus, recipe)
+    fold = splitter.fold(splitter.choose(None)[0])
     torch.manual_seed(recipe.seed)
     network = (build or method.network)(Task(len(corpus.classes), recipe)).to(device)
-    steps = math.ceil(len(corpus.items_of(part.train)) / recipe.batch_size) * recipe.epochs
-    loader = stock_loader(dataset, part.train, method.inputs, recipe, Device(Machine(device)).workers)
-    return PlainRun(network, method.inputs, part, _plain_epochs(network, loader, recipe, steps))
+    steps = math.ceil(len(corpus.items_of(fold.train)) / recipe.batch_size) * recipe.epochs
+    loader = stock_loader(dataset, fold.train, method.inputs, recipe, Device(Machine(device)).workers)
+    return PlainRun(network, method.inputs, fold, _plain_epochs(network, loader, recipe, steps))
 
 
 def _plain_epochs(network: nn.Module, loader: Iterable[Batch], recipe: Recipe, steps: int) -> list[float]:

@@ -8,6 +8,7 @@ from dataclasses import fields
 
 from schemas.errors import InputError, command_errors
 from training.config.machine import Machine
+from training.config.targets import COLUMN_KINDS
 from training.options import add_plugin_option, add_recipe_options, load_plugins, read_overrides
 
 
@@ -18,11 +19,12 @@ def make_parser() -> argparse.ArgumentParser:
         "The same command resumes a run that was stopped. For several GPUs, start it with torchrun.",
         allow_abbrev=False,
     )
-    what = parser.add_mutually_exclusive_group(required=True)
+    what = parser.add_mutually_exclusive_group()
     what.add_argument(
         "--model",
         metavar="NAME",
-        help="clip_transformer, clip_lstm, clip_attention, msn, msfsn, acnn_bilstm, classroom_attention, "
+        help="by default, the one that we recommend for the data set's profile. Others: clip_transformer, "
+        "clip_lstm, clip_attention, msn, msfsn, acnn_bilstm, classroom_attention, "
         "interaction_{fcn,cnn,lstm,bayes,knn,tree}, or a timm backbone such as resnet18",
     )
     what.add_argument("--checkpoint", metavar="URL", help="train nothing, and score this model on --data")
@@ -30,6 +32,15 @@ def make_parser() -> argparse.ArgumentParser:
         "--data", required=True, metavar="URL", help="a data set; for the interaction models, also a table"
     )
     parser.add_argument("--output", required=True, metavar="URL", help="the folder for weights and results")
+    parser.add_argument(
+        "--target",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="COLUMN",
+        help="learn these columns of your table in place of its label: numbers, yes or no, or vote counts",
+    )
+    parser.add_argument("--target-kind", choices=COLUMN_KINDS, help="by default, the columns' values decide")
     add_plugin_option(parser)
     add_recipe_options(parser)
 
@@ -72,9 +83,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         overrides = read_overrides(options)
         machine = _machine(options)
         trains = overrides or options.recipe or options.final or options.test_data or options.fold is not None
-        if options.checkpoint and trains:
+        if options.checkpoint and (trains or options.target or options.target_kind):
             raise InputError(
-                "--checkpoint trains nothing. Leave out the recipe, --fold, --final and --test-data."
+                "--checkpoint trains nothing. Leave out the recipe, --target, --fold, --final and "
+                "--test-data."
             )
 
         from schemas import storage
@@ -91,6 +103,8 @@ def main(argv: Sequence[str] | None = None) -> None:
                 options.output,
                 recipe=options.recipe,
                 overrides=overrides,
+                target=options.target,
+                target_kind=options.target_kind,
                 fold=options.fold,
                 final=options.final,
                 test_data=options.test_data,

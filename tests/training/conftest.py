@@ -107,9 +107,8 @@ def run_training(tiny_model, tmp_path):
     """Calls the command, and gives its results.json if it wrote one."""
 
     def run(dataset, *options, model=tiny_model, output=tmp_path / "run"):
-        main(
-            ["--model", model, "--data", dataset.url, "--output", str(output), "--quiet", *map(str, options)]
-        )
+        named = ["--model", model] if model else []
+        main([*named, "--data", dataset.url, "--output", str(output), "--quiet", *map(str, options)])
         return json.loads(file.read_text()) if (file := output / "results.json").exists() else None
 
     return run
@@ -132,10 +131,10 @@ def refusal(capsys):
 
 @pytest.fixture(scope="session")
 def weights_of():
-    """A part's weights as plain values, which == can compare."""
+    """A fold's weights as plain values, which == can compare."""
 
-    def read(part):
-        tensors = load_file(part / "model.safetensors")
+    def read(fold):
+        tensors = load_file(fold / "model.safetensors")
         return {
             name: tensor.numpy().tobytes() for name, tensor in tensors.items() if name.startswith("network.")
         }

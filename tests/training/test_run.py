@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 import subprocess
 import sys
@@ -32,7 +33,7 @@ def test_a_run_scores_each_example_once_and_its_files_agree(run_training, still_
     assert (results["scored"], results["listed"], results["partial"]) == (42, 42, False)
     assert results["subject_independent"]
     logged = EventAccumulator(str(tmp_path / "run/fold-0/tensorboard")).Reload().Scalars("loss")
-    history = RunFolder(tmp_path / "run").part("fold-0").history
+    history = RunFolder(tmp_path / "run").fold("fold-0").history
     assert [event.value for event in logged] == pytest.approx([epoch.loss for epoch in history])
 
 
@@ -80,6 +81,8 @@ def test_a_changed_run_is_refused(run_training, still_set, split_set, refusal):
         (["--set", "seed"], "KEY=VALUE"),
         (["--set", "flip=perhaps"], "true or false"),
         (["--set", "learning_rate=nan"], "from 0 up"),
+        (["--set", f"seed={10**400}"], "below 2^63"),
+        (["--set", "blur=2"], "is a chance"),
         (["--set", "keep_best=true"], "needs a validation set"),
         (["--set", "freeze=true"], "no trunk"),
         (["--epochs", 0], "above 0"),
@@ -100,7 +103,7 @@ def test_a_mistake_gets_one_message_and_leaves_no_files(
 
 
 def test_a_run_that_diverges_says_so(run_training, still_set, refusal):
-    assert "Lower learning_rate" in refusal(run_training, still_set, "--set", "learning_rate=1e30")
+    assert "Lower learning_rate" in refusal(run_training, still_set, "--set", "learning_rate=1e18")
 
 
 @pytest.mark.parametrize("workers", [0, 1])
@@ -115,7 +118,7 @@ def test_a_short_shard_is_an_error(run_training, still_set, refusal, tmp_path, w
 def test_the_final_model_learns_from_everything_and_is_the_one_loaded(run_training, still_set, tmp_path):
     run_training(still_set, "--fold", 0)
     run_training(still_set, "--final")
-    assert RunFolder(tmp_path / "run").part("final").trained_on == len(still_set)
+    assert RunFolder(tmp_path / "run").fold("final").trained_on == len(still_set)
     assert training.load_model(tmp_path / "run").url.endswith("final/model.safetensors")
 
 
@@ -144,3 +147,13 @@ def test_a_plugin_trains_where_extraction_is_not_installed(still_set, tmp_path):
         [sys.executable, "-c", script, *options, "--epochs", "1"], capture_output=True, text=True
     )
     assert "Scored 42 of 42" in done.stdout, done.stderr
+
+
+def test_a_run_outlives_new_settings(run_training, still_set, tmp_path, refusal):
+    """A stored record that lacks a setting is what a later version of `Recipe` finds."""
+    run_training(still_set, "--fold", 0)
+    record = json.loads((tmp_path / "run/run.json").read_text())
+    del record["recipe"]["blur"], record["kind"]
+    (tmp_path / "run/run.json").write_text(json.dumps(record))
+    assert "blur (was 0.0)" in refusal(run_training, still_set, "--set", "blur=0.5")
+    assert not run_training(still_set)["partial"]

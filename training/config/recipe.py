@@ -2,7 +2,6 @@
 
 import difflib
 import itertools
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
@@ -26,6 +25,8 @@ _SHARES = (
     "erase",
     "validation",
 )
+_CHANCES = ("blur", "shrink", "noise", "compress")
+_GREATEST = 2**63 - 1
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -98,10 +99,20 @@ class Recipe:
     options: dict[str, Any] = field(default_factory=dict)
     """A model's own settings. Each is an `Option`."""
 
+    blur: float = 0.0
+    """The chance that an item is blurred. The next three are chances too."""
+    shrink: float = 0.0
+    """Shrink to as little as 16 pixels, and enlarge again."""
+    noise: float = 0.0
+    compress: float = 0.0
+    """Compress as a poor JPEG."""
+
     def __post_init__(self) -> None:
         for name, value in self.flat().items():
-            if not isinstance(value, str) and not (math.isfinite(value) and value >= 0):
-                raise InputError(f"{name} can't be {value}. Give a number from 0 up.")
+            if not isinstance(value, str) and not 0 <= value <= _GREATEST:
+                raise InputError(f"{name} can't be {value}. Give a number from 0 up, and below 2^63.")
+            if name in _CHANCES and value > 1:
+                raise InputError(f"{name} is a chance, so it can't be {value}. Give a number from 0 to 1.")
             if name in _SHARES and value >= 1:
                 raise InputError(f"{name} is a share, so it can't be {value}. Give a number below 1.")
             if value not in _CHOICES.get(name, (value,)):
@@ -116,10 +127,14 @@ class Recipe:
             raise InputError("channels must be 1 for grey or 3 for colour.")
 
     @property
+    def degrades(self) -> bool:
+        return any(getattr(self, name) for name in _CHANCES)
+
+    @property
     def varies_faces(self) -> bool:
         """Whether the network may get a face in more than one form."""
         warps = self.flip or self.rotate or self.zoom or self.shift or self.start_size
-        return bool(warps or self.jitter or self.erase or self.mixup or len(self.views) > 1)
+        return bool(warps or self.jitter or self.erase or self.mixup or self.degrades or len(self.views) > 1)
 
     @property
     def views(self) -> list[tuple[bool, float]]:

@@ -10,9 +10,11 @@ from torch import Tensor
 
 from training.config.recipe import Recipe
 from training.data.corpus import Tensors
-from training.data.warp import warp_centers, warp_images
+from training.data.degrade import degraded
+from training.data.warp import is_tracing, warp_images, warp_points, warp_poses
 
 _IDENTITY = np.eye(2, 3, dtype=np.float32)
+_MOVERS = {"centers": warp_points, "landmarks": warp_points, "poses": warp_poses}
 _MID_GREY = 127.5
 _LEAST_VARIANCE = 1e-3
 
@@ -26,12 +28,11 @@ class Preparer:
     std: Sequence[float]
 
     def plain(self, batch: Tensors, mirror: bool = False, zoom: float = 1.0) -> Tensors:
+        """With no augmentation. The ONNX export traces this, for any size of batch."""
         if "faces" not in batch:
             return batch
-        count = len(batch["faces"])
-        maps = np.tile(_IDENTITY * zoom, (count, 1, 1))
-        maps[:, 0, 0] *= -1 if mirror else 1
-        return self._apply(batch, maps, self.recipe.size, np.ones(count), np.zeros(count))
+        maps = _IDENTITY[None] * np.array([-zoom if mirror else zoom, zoom, 0], np.float32)
+        return self._apply(batch, maps, self.recipe.size, np.ones(1), np.zeros(1))
 
     def augmented(self, batch: Tensors, random: np.random.Generator, side: int) -> Tensors:
         """All the frames of an item change alike, so that no false motion appears."""
@@ -44,6 +45,8 @@ class Preparer:
         sign = np.where(recipe.flip & (mirror < 0), -1, 1)
         rows = [cos * sign, -sin, 2 * recipe.shift * right, sin * sign, cos, 2 * recipe.shift * down]
         maps = np.stack(rows, 1).reshape(count, 2, 3).astype(np.float32)
+        if recipe.degrades:
+            batch = batch | {"faces": degraded(batch["faces"], recipe, random)}
         gain = 1 + contrast * recipe.jitter
         inputs = self._apply(batch, maps, side, gain, _MID_GREY * (1 - gain + brightness * recipe.jitter))
         if recipe.erase:
@@ -58,30 +61,28 @@ class Preparer:
         gain: NDArray[np.float64],
         bias: NDArray[np.float64],
     ) -> Tensors:
-        moves = side != batch["faces"].shape[2] or bool((maps != _IDENTITY).any())
-        matrices = torch.from_numpy(maps)
+        moves = side != int(batch["faces"].shape[2]) or bool((maps != _IDENTITY).any())
 
         def warped(name: str) -> Tensor:
-            return (warp_images(batch[name], matrices, side) if moves else batch[name]).float()
+            return (warp_images(batch[name], maps, side) if moves else batch[name]).float()
 
         faces = self._normalize(warped("faces"), gain, bias).permute(0, 1, 4, 2, 3)
         inputs = batch | {"faces": standardized(faces) if self.recipe.standardize else faces}
         if "masks" in batch:
-            inputs["masks"] = warped("masks").div_(255).permute(0, 1, 4, 2, 3)
-        if "centers" in batch and moves:
-            inputs["centers"] = warp_centers(batch["centers"], matrices)
+            inputs["masks"] = (warped("masks") / 255).permute(0, 1, 4, 2, 3)
+        if moves:
+            inputs |= {name: move(batch[name], maps) for name, move in _MOVERS.items() if name in batch}
         return inputs
 
     def _normalize(self, faces: Tensor, gain: NDArray[np.float64], bias: NDArray[np.float64]) -> Tensor:
         """Contrast, brightness and normalisation in one pass, in place."""
-        count, _, _, side, channels = faces.shape
+        side, channels = map(int, faces.shape[3:])
         # Factors for a whole row of pixels let the pass be vectorised; three at a time would not.
         mean, std = (255 * np.resize(values, side * channels) for values in (self.mean, self.std))
         factors = np.stack([gain[:, None] / std, (bias[:, None] - mean) / std]).astype(np.float32)
         scale, offset = torch.from_numpy(factors).to(faces.device, non_blocking=True)[:, :, None]
-        rows = faces.view(count, -1, side * channels)
-        torch.addcmul(offset, rows, scale, out=rows)
-        return faces
+        rows = faces.flatten(3).flatten(1, 2)
+        return torch.addcmul(offset, rows, scale, out=None if is_tracing() else rows).view_as(faces)
 
 
 def standardized(faces: Tensor) -> Tensor:

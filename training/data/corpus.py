@@ -1,7 +1,7 @@
 """What a run learns from, whether it lies in shards or in a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from schemas import manifest
 from schemas.dataset import Dataset
 from schemas.index import REJECTED
 from schemas.settings import Settings
+from training.config.targets import Kind, Targets
 
 Tensors = dict[str, torch.Tensor]
 """Named tensors with a row an item."""
@@ -34,27 +35,43 @@ class Examples:
     splits: Texts
     hashes: Texts
     """Equal for copies of the same media."""
+    columns: pa.Table
+    """The index's row for each example's first sample, with the columns of the user's table."""
+    values: NDArray[np.float32] | None = None
+    """(examples, columns) of --target, with NaN where one is missing."""
 
     @classmethod
     def from_table(cls, table: pa.Table, classes: Sequence[str]) -> Self:
         """From columns named as in `schemas.index.INDEX`."""
-
-        def texts(name: str) -> Texts:
-            return np.array(table[name].to_pylist(), object)
 
         def numbers(values: list[int | None]) -> Indices:
             return np.array([-1 if value is None else value for value in values], np.int64)
 
         positions = {name: position for position, name in enumerate(classes)}
         return cls(
-            names=texts("example"),
-            labels=numbers([positions.get(label) for label in texts("label")]),
-            subjects=texts("subject"),
-            groups=texts("group"),
+            names=_texts(table, "example"),
+            labels=numbers([positions.get(label) for label in _texts(table, "label")]),
+            subjects=_texts(table, "subject"),
+            groups=_texts(table, "group"),
             folds=numbers(table["fold"].to_pylist()),
-            splits=texts("split"),
-            hashes=texts("content_hash"),
+            splits=_texts(table, "split"),
+            hashes=_texts(table, "content_hash"),
+            columns=table,
         )
+
+    def texts(self, column: str) -> Texts:
+        """All None for a column that is absent."""
+        return _texts(self.columns, column)
+
+    @property
+    def truth(self) -> NDArray[Any]:
+        """What training learns."""
+        return self.labels if self.values is None else self.values
+
+    @property
+    def learnable(self) -> NDArray[np.bool_]:
+        """Which examples have a label, or with --target, a value."""
+        return self.labels >= 0 if self.values is None else np.asarray(~np.isnan(self.values).all(1))
 
 
 class Items(Protocol):
@@ -62,8 +79,8 @@ class Items(Protocol):
 
     owners: Indices
     """Its example."""
-    passages: Indices
-    """Items of one passage are decoded together."""
+    chunks: Indices
+    """A chunk is a run of an example's samples that is decoded as one, and cut into items."""
     shards: Indices
     item_bytes: int
 
@@ -78,7 +95,7 @@ class TensorItems:
         self.tensors = tensors
         count = len(next(iter(tensors.values())))
         self.owners: Indices = np.arange(count)
-        self.passages = self.owners
+        self.chunks = self.owners
         self.shards: Indices = np.zeros(count, np.int64)
         self.item_bytes = sum(tensor[:1].nbytes for tensor in tensors.values())
 
@@ -88,15 +105,30 @@ class TensorItems:
 
 @dataclass(frozen=True, slots=True)
 class ExampleTable:
-    """Who is in a data set, and how it is divided: all that scoring needs."""
+    """A data set's examples, and how they are divided: all that scoring needs."""
 
     url: str
     identity: str
     """Changes with the content, the labels or the folds."""
     classes: tuple[str, ...]
+    """Or the target columns."""
     protocol: manifest.Protocol
     examples: Examples
     rejected: pa.Table = field(default_factory=REJECTED.empty_table, kw_only=True)
+    kind: Kind = field(default="classes", kw_only=True)
+
+    @property
+    def targets(self) -> Targets:
+        return Targets(self.kind, self.classes)
+
+    @property
+    def answers(self) -> NDArray[Any]:
+        """What predictions are scored against. Votes are learnt as counts, and scored by labels."""
+        return self.examples.labels if self.targets.exclusive else self.examples.truth
+
+    @property
+    def scorable(self) -> NDArray[np.bool_]:
+        return self.examples.labels >= 0 if self.targets.exclusive else self.examples.learnable
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +139,9 @@ class Corpus(ExampleTable):
 
     def items_of(self, examples: Indices) -> Indices:
         return np.flatnonzero(np.isin(self.items.owners, examples))
+
+    def truth_of(self, items: Indices) -> NDArray[Any]:
+        return self.examples.truth[self.items.owners[items]]
 
 
 def example_bounds(dataset: Dataset) -> Indices:
@@ -119,7 +154,7 @@ def run_starts(values: NDArray[Any]) -> Indices:
     return np.flatnonzero(np.append(len(values) > 0, values[1:] != values[:-1]))
 
 
-def dataset_roster(dataset: Dataset) -> ExampleTable:
+def example_table(dataset: Dataset) -> ExampleTable:
     examples = Examples.from_table(dataset.index.take(example_bounds(dataset)[:-1]), dataset.classes)
     stored = dataset.manifest
     return ExampleTable(
@@ -127,7 +162,16 @@ def dataset_roster(dataset: Dataset) -> ExampleTable:
     )
 
 
+dataset_roster = example_table
+
+
 def dataset_corpus(dataset: Dataset, items: Items) -> Corpus:
-    roster = dataset_roster(dataset)
-    known = (roster.url, roster.identity, roster.classes, roster.protocol, roster.examples)
-    return Corpus(*known, items, dataset.settings, rejected=roster.rejected)
+    table = example_table(dataset)
+    known = {item.name: getattr(table, item.name) for item in fields(table)}
+    return Corpus(**known, items=items, settings=dataset.settings)
+
+
+def _texts(table: pa.Table, column: str) -> Texts:
+    return np.array(
+        table[column].to_pylist() if column in table.column_names else [None] * len(table), object
+    )

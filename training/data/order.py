@@ -8,22 +8,22 @@ import numpy as np
 
 from training.data.corpus import Indices, Items
 
-Block = list[Indices]
+BatchGroup = list[Indices]
 """Batches of items that one loader worker reads and decodes together."""
 
 SHARDS_AT_ONCE = 8
 """An epoch mixes this many shards at a time, so that a cache of modest size serves it."""
-_BLOCK_BYTES = 48 << 20
-_BLOCK_ITEMS = 2048
+_GROUP_BYTES = 48 << 20
+_GROUP_ITEMS = 2048
 
 
 def count_steps(items: int, batch_size: int, ranks: int) -> int:
     return min(math.ceil(items / batch_size), math.ceil(items / ranks))
 
 
-def shuffled_blocks(
+def shuffled_groups(
     items: Items, chosen: Indices, batch_size: int, seed: tuple[int, ...], rank: int = 0, ranks: int = 1
-) -> list[Block]:
+) -> list[BatchGroup]:
     """One rank's share of an epoch. Each item comes once, but for fewer than `ranks` that even the shares."""
     random = np.random.default_rng(seed)
 
@@ -33,33 +33,33 @@ def shuffled_blocks(
 
     shards = shuffle(items.shards)
     rounds = math.ceil((shards.max() + 1) / SHARDS_AT_ONCE)
-    order = chosen[np.lexsort((shuffle(items.passages), shards % rounds))]
+    order = chosen[np.lexsort((shuffle(items.chunks), shards % rounds))]
     share = np.resize(order, (ranks, math.ceil(len(order) / ranks)))[rank]
-    blocks = _blocks(items, np.array_split(share, count_steps(len(order), batch_size, ranks)))
-    return [np.array_split(random.permutation(np.concatenate(block)), len(block)) for block in blocks]
+    groups = _groups(items, np.array_split(share, count_steps(len(order), batch_size, ranks)))
+    return [np.array_split(random.permutation(np.concatenate(group)), len(group)) for group in groups]
 
 
-def ordered_blocks(
+def ordered_groups(
     items: Items, chosen: Indices, batch_size: int, rank: int = 0, ranks: int = 1
-) -> list[Block]:
+) -> list[BatchGroup]:
     """One rank's share of a pass with no repeats. Ranks deal out whole batches, which are then the same
     for any number of ranks, and so is every rounding error."""
     batches = [chosen[start : start + batch_size] for start in range(0, len(chosen), batch_size)]
-    return _blocks(items, batches[len(batches) * rank // ranks : len(batches) * (rank + 1) // ranks])
+    return _groups(items, batches[len(batches) * rank // ranks : len(batches) * (rank + 1) // ranks])
 
 
-def slice_blocks(blocks: list[Block], start: int, stop: int) -> list[Block]:
+def slice_groups(groups: list[BatchGroup], start: int, stop: int) -> list[BatchGroup]:
     """Only the batches from `start` up to `stop`."""
-    firsts = itertools.accumulate(map(len, blocks), initial=0)
+    firsts = itertools.accumulate(map(len, groups), initial=0)
     cut = (
-        block[max(start - first, 0) : max(stop - first, 0)]
-        for block, first in zip(blocks, firsts, strict=False)
+        group[max(start - first, 0) : max(stop - first, 0)]
+        for group, first in zip(groups, firsts, strict=False)
     )
-    return [block for block in cut if block]
+    return [group for group in cut if group]
 
 
-def _blocks(items: Items, batches: list[Indices]) -> list[Block]:
+def _groups(items: Items, batches: list[Indices]) -> list[BatchGroup]:
     if not batches:
         return []
-    length = max(min(_BLOCK_BYTES // max(items.item_bytes, 1), _BLOCK_ITEMS) // len(batches[0]), 1)
+    length = max(min(_GROUP_BYTES // max(items.item_bytes, 1), _GROUP_ITEMS) // len(batches[0]), 1)
     return [batches[start : start + length] for start in range(0, len(batches), length)]

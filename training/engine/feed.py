@@ -13,7 +13,7 @@ from torch.utils.data import Dataset
 
 from schemas.errors import InputError
 from training.data.corpus import Indices, Items, Tensors
-from training.data.order import Block
+from training.data.order import BatchGroup
 from training.engine.device import Device
 
 
@@ -26,26 +26,26 @@ class Feed:
         self._held: Tensors = {}
         self._places = np.zeros(len(items.owners), np.int64)
 
-    def batches(self, blocks: Iterable[Block]) -> Iterator[tuple[Indices, Tensors]]:
+    def batches(self, groups: Iterable[BatchGroup]) -> Iterator[tuple[Indices, Tensors]]:
         """Each batch's items, and their tensors."""
         if self._held:
-            return ((items, self._recall(items)) for block in blocks for items in block)
-        return _prefetch(self._stream(blocks), self._device) if self._device.cuda else self._stream(blocks)
+            return ((items, self._recall(items)) for group in groups for items in group)
+        return _prefetch(self._stream(groups), self._device) if self._device.cuda else self._stream(groups)
 
     def hold(
-        self, blocks: list[Block], folder: Path, trunk: Callable[[Tensors], Tensors] | None = None
+        self, groups: list[BatchGroup], folder: Path, trunk: Callable[[Tensors], Tensors] | None = None
     ) -> None:
         """Read these items once and keep them, or the trunk's output for them, if there is room.
 
         A trunk's output costs so much more than a read that it goes to disk when it outgrows the memory.
         """
-        order = np.concatenate([batch for block in blocks for batch in block])
+        order = np.concatenate([batch for group in groups for batch in group])
         memory = self._device.machine.memory_gb * 1e9
         if trunk is None and len(order) * self.items.item_bytes > memory:
             return
         self._places[order] = np.arange(len(order))
         held: Tensors = {}
-        for items, batch in self.batches(blocks):
+        for items, batch in self.batches(groups):
             batch = trunk(batch) if trunk else batch
             if not held:
                 size = len(order) * sum(tensor[0].nbytes for tensor in batch.values())
@@ -64,12 +64,12 @@ class Feed:
             places = put(places)
         return {name: put(tensor.index_select(0, places)) for name, tensor in self._held.items()}
 
-    def _stream(self, blocks: Iterable[Block]) -> Iterator[tuple[Indices, Tensors]]:
-        coming = iter(blocks)
+    def _stream(self, groups: Iterable[BatchGroup]) -> Iterator[tuple[Indices, Tensors]]:
+        coming = iter(groups)
         first = list(itertools.islice(coming, self._device.workers))
         asked, answered = itertools.tee(itertools.chain(first, coming))
         loader = webdataset.WebLoader(
-            _Blocks(self.items),
+            _Loads(self.items),
             sampler=map(np.concatenate, asked),
             batch_size=None,
             num_workers=len(first),
@@ -77,21 +77,21 @@ class Feed:
             worker_init_fn=_leave_process_group,
             generator=torch.Generator(),  # or the loader would draw from the one that dropout uses
         )
-        for block, loaded in zip(answered, loader, strict=True):
+        for group, loaded in zip(answered, loader, strict=True):
             if isinstance(loaded, Exception):
                 raise loaded
-            pieces = (tensor.split([len(batch) for batch in block]) for tensor in loaded.values())
-            for items, *tensors in zip(block, *pieces, strict=True):
+            splits = (tensor.split([len(batch) for batch in group]) for tensor in loaded.values())
+            for items, *tensors in zip(group, *splits, strict=True):
                 yield items, dict(zip(loaded, tensors, strict=True))
 
 
-class _Blocks(Dataset[Tensors | Exception]):
+class _Loads(Dataset[Tensors | Exception]):
     def __init__(self, items: Items) -> None:
         self._items = items
 
-    def __getitem__(self, block: Indices) -> Tensors | Exception:
+    def __getitem__(self, group: Indices) -> Tensors | Exception:
         try:
-            return self._items.load(block)
+            return self._items.load(group)
         except (InputError, OSError) as error:
             return error  # Raised in a worker, it would come back with a traceback for its message.
 

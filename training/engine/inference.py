@@ -1,4 +1,4 @@
-"""A network's probabilities for items and for examples. Training and prediction share this path."""
+"""A network's outputs for items and for examples. Training and prediction share this path."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,16 +8,19 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from schemas.errors import InputError
 from training.config.recipe import Recipe
 from training.data.augment import Preparer
-from training.data.corpus import Corpus, Indices, Tensors, run_starts
-from training.data.order import ordered_blocks
+from training.data.corpus import Corpus, Indices, Tensors
+from training.data.order import ordered_groups
 from training.engine.device import Device
 from training.engine.feed import Feed
 from training.engine.ranks import Ranks
-from training.methods.method import Network, Pooling
+from training.methods.method import Network
+from training.methods.objectives import Objective, Pooling
 
 Probabilities = NDArray[np.float32]
+"""A model's outputs. For numeric targets they are the numbers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,7 @@ class Scorer:
     recipe: Recipe
     pooling: Pooling
     device: Device
+    objective: Objective
 
     @property
     def preparer(self) -> Preparer:
@@ -46,7 +50,8 @@ class Scorer:
         for mirror, zoom in self.recipe.views:
             encoded = batch if past_trunk else self.trunk(batch, mirror, zoom)
             with self.device.autocast():
-                views.append(self.network.head(encoded).float().softmax(1))
+                logits = self.network.head(encoded)
+            views.append(self.objective.activate(logits.float()))
         return torch.stack(views).mean(0)
 
     @torch.no_grad()
@@ -58,20 +63,24 @@ class Scorer:
             }
 
     def share(self, corpus: Corpus, feed: Feed, examples: Indices, ranks: Ranks) -> Iterator[Tensor]:
-        """This rank's batches of item probabilities."""
+        """This rank's batches of outputs, with a row an item."""
         items = corpus.items_of(examples)
-        blocks = ordered_blocks(corpus.items, items, self.recipe.batch_size, ranks.rank, ranks.count)
-        return (self.batch(batch, feed.past_trunk) for _, batch in feed.batches(blocks))
+        groups = ordered_groups(corpus.items, items, self.recipe.batch_size, ranks.rank, ranks.count)
+        return (self.batch(batch, feed.past_trunk) for _, batch in feed.batches(groups))
 
     def collect(self, corpus: Corpus, examples: Indices, share: list[Tensor], ranks: Ranks) -> Probabilities:
         """Every rank's share, pooled into a row for each example."""
         shares = ranks.gather(torch.cat(share).cpu().numpy() if share else None)
-        items = np.concatenate([part for part in shares if part is not None])
-        return pool(items, corpus.items.owners[corpus.items_of(examples)], self.pooling)
+        items = np.concatenate([share for share in shares if share is not None])
+        owners = corpus.items.owners[corpus.items_of(examples)]
+        return self.objective.pool(finite(items), owners, self.pooling)
 
 
-def pool(items: Probabilities, owners: Indices, pooling: Pooling) -> Probabilities:
-    """Each class's greatest or mean probability over an example's items, scaled to sum to 1."""
-    pooled = (np.maximum if pooling == "max" else np.add).reduceat(items, run_starts(owners))
-    scaled: Probabilities = pooled / pooled.sum(1, keepdims=True)
-    return scaled
+def finite(outputs: Probabilities) -> Probabilities:
+    """NaN would be read as the first class, and scored as if the model had chosen it."""
+    if not np.isfinite(outputs).all():
+        raise InputError(
+            "The model's outputs are not finite numbers, so they can't be used. Its training may have "
+            "diverged: lower learning_rate with --set, under a new --output."
+        )
+    return outputs

@@ -14,32 +14,33 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from schemas import storage
 from schemas.errors import InputError
 from training.data.augment import mix
 from training.data.corpus import Corpus, Indices, Tensors
-from training.data.order import Block, count_steps, shuffled_blocks, slice_blocks
-from training.data.part import Part
+from training.data.fold import Fold
+from training.data.order import BatchGroup, count_steps, shuffled_groups, slice_groups
 from training.engine.feed import Feed
 from training.engine.inference import Scorer
 from training.engine.optimizers import Stepper
 from training.engine.progress import Display
 from training.engine.ranks import Ranks
 from training.engine.replay import Replay
-from training.engine.stopping import StopRequest
+from training.engine.stopping import DeferredStop
 from training.methods.method import Network
 from training.methods.tensor_files import load_tensors, save_tensors
 from training.results.curves import log_epoch
-from training.results.folder import Epoch, RunFolder
+from training.results.folder import RunFolder
+from training.results.metrics import MEASURES, measured
+from training.results.records import Epoch
 
 _LABELS, _RATES = "step.labels", "step.rates"
 
 
 @dataclass(frozen=True, slots=True)
 class RunContext:
-    """What the parts of a run share."""
+    """What the folds of a run share."""
 
     corpus: Corpus
     feed: Feed
@@ -58,12 +59,13 @@ class _Position:
 
 
 class Loop:
-    def __init__(self, context: RunContext, scorer: Scorer, part: Part) -> None:
-        self._context, self._scorer, self._part = context, scorer, part
+    def __init__(self, context: RunContext, scorer: Scorer, fold: Fold) -> None:
+        self._context, self._scorer, self._fold = context, scorer, fold
         self._recipe = recipe = scorer.recipe
         self._device, self._network, self._preparer = scorer.device, scorer.network, scorer.preparer
-        self._items = context.corpus.items_of(part.train)
-        self._labels = context.corpus.examples.labels[context.corpus.items.owners]
+        self._items = context.corpus.items_of(fold.train)
+        self._objective = scorer.objective
+        self._truth = self._objective.encode(context.corpus.truth_of(self._items))
         whole = count_steps(len(self._items), recipe.batch_size, context.ranks.count)
         self._epoch_steps = min(whole, recipe.max_steps or whole)
         self._steps = self._epoch_steps * recipe.epochs
@@ -75,17 +77,12 @@ class Loop:
             for state in (self._kept_state, self._live_state)
         )
         self._best: Tensors = {}
-        counts = np.bincount(self._labels[self._items], minlength=len(context.corpus.classes))
-        weights = (
-            counts.sum() / np.count_nonzero(counts) / counts.clip(1)
-            if recipe.balance
-            else np.ones(len(counts))
-        )
-        self._class_weights = self._device.put(torch.tensor(weights, dtype=torch.float32))
+        weights = self._objective.weights(self._truth, recipe.balance)
+        self._weights = self._device.put(torch.from_numpy(weights))
         # Loss, right answers and items. They stay on the device all epoch: reading them would wait.
         self._totals = torch.zeros(3, device=self._device.torch)
         self._position = _Position()
-        self._stop = StopRequest()
+        self._stop = DeferredStop()
         self._saved_at = self._timed_at = time.monotonic()
 
     def run(self) -> list[Epoch]:
@@ -100,8 +97,8 @@ class Loop:
             learn = Replay(learn, self._device.torch)
         # One stream for all epochs, so that the loader's workers start once and read on past an epoch's end.
         epochs = range(len(position.history), self._recipe.epochs)
-        stream = context.feed.batches(self._blocks(epochs, position.step))
-        with self._stop, context.display.bar(self._part.name, self._steps, position.step) as advance:
+        stream = context.feed.batches(self._groups(epochs, position.step))
+        with self._stop, context.display.bar(self._fold.name, self._steps, position.step) as advance:
             for epoch in epochs:
                 self._network.train()
                 for items, batch in itertools.islice(stream, (epoch + 1) * self._epoch_steps - position.step):
@@ -113,12 +110,12 @@ class Loop:
         context.ranks.share_buffers(self._network)
         return position.history
 
-    def _blocks(self, epochs: range, taken: int) -> Iterator[Block]:
+    def _groups(self, epochs: range, taken: int) -> Iterator[BatchGroup]:
         recipe, ranks, items = self._recipe, self._context.ranks, self._context.corpus.items
         for epoch in epochs:
             seed = (recipe.seed, epoch)
-            blocks = shuffled_blocks(items, self._items, recipe.batch_size, seed, ranks.rank, ranks.count)
-            yield from slice_blocks(blocks, taken - epoch * self._epoch_steps, self._epoch_steps)
+            groups = shuffled_groups(items, self._items, recipe.batch_size, seed, ranks.rank, ranks.count)
+            yield from slice_groups(groups, taken - epoch * self._epoch_steps, self._epoch_steps)
 
     def _step(self, learn: Callable[[Tensors], None], items: Indices, batch: Tensors, side: int) -> None:
         recipe, step, put = self._recipe, self._position.step, self._device.put
@@ -126,11 +123,11 @@ class Loop:
         self._device.seed(int(random.integers(2**63)))
         inputs = batch if self._context.feed.past_trunk else self._preparer.augmented(batch, random, side)
         share = 0.5 + abs(random.beta(recipe.mixup, recipe.mixup) - 0.5) if recipe.mixup else 1.0
-        lesson = {
-            _LABELS: put(torch.from_numpy(self._labels[items])),
-            _RATES: put(torch.tensor([self._stepper.pace(step), share], dtype=torch.float32)),
+        targets = {
+            _LABELS: put(torch.from_numpy(self._truth[self._items.searchsorted(items)])),
+            _RATES: put(torch.tensor([self._stepper.lr_scale(step), share], dtype=torch.float32)),
         }
-        learn((mix(inputs, share) if recipe.mixup else inputs) | lesson)
+        learn((mix(inputs, share) if recipe.mixup else inputs) | targets)
         if recipe.average:
             # The average forgets quickly at first, or a short run would keep its initial weights.
             torch._foreach_lerp_(self._averages, self._averaged, 1 - min(recipe.average, step / (step + 9)))
@@ -139,23 +136,21 @@ class Loop:
     def _learn(self, model: Callable[..., Tensor], tensors: Tensors) -> None:
         """Whatever changes from step to step comes in as a tensor, so that this can be replayed."""
         inputs = dict(tensors)
-        labels, (pace, share) = inputs.pop(_LABELS), inputs.pop(_RATES)
+        labels, (lr_scale, share) = inputs.pop(_LABELS), inputs.pop(_RATES)
         with self._device.autocast():
             logits = model(inputs, self._context.feed.past_trunk).float()
         loss = self._loss(logits, labels)
         if self._recipe.mixup:
             loss = share * loss + (1 - share) * self._loss(logits, labels.roll(1))
         loss.backward()
-        self._stepper.step(pace)
+        self._stepper.step(lr_scale)
         self._totals[0] += loss.detach() * len(labels)
-        self._totals[1] += (logits.argmax(1) == labels).sum()
+        if (hits := self._objective.hits(logits, labels)) is not None:
+            self._totals[1] += hits.sum()
         self._totals[2] += len(labels)
 
     def _loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        each = functional.cross_entropy(
-            logits, labels, reduction="none", label_smoothing=self._recipe.label_smoothing
-        )
-        return (each * self._class_weights[labels]).mean()
+        return self._objective.loss(logits, labels, self._weights, self._recipe)
 
     def _end_epoch(self) -> None:
         context, position, recipe = self._context, self._position, self._recipe
@@ -164,21 +159,24 @@ class Loop:
             raise InputError(
                 "The loss is no longer finite. Lower learning_rate with --set, under a new --output."
             )
-        checked = self._validate() if len(self._part.validation) else None
-        earlier = (epoch.validation_accuracy or 0.0 for epoch in position.history)
-        if recipe.keep_best and checked is not None and checked > max(earlier, default=-1):
+        checked = self._validate() if len(self._fold.validation) else None
+        earlier = (score for epoch in position.history for score in epoch.validation.values())
+        if recipe.keep_best and checked is not None and checked > max(earlier, default=-math.inf):
             self._best = {name: tensor.clone() for name, tensor in self._kept_state.items()}
-        rate = recipe.learning_rate * self._stepper.pace(position.step - 1)
-        epoch = Epoch(len(position.history) + 1, loss / count, right / count, rate, self._seconds(), checked)
+        rate = recipe.learning_rate * self._stepper.lr_scale(position.step - 1)
+        kind = context.corpus.kind
+        accuracy = None if kind == "numbers" else right / count
+        validation = {f"validation_{MEASURES[kind][0]}": checked}
+        epoch = Epoch(len(position.history) + 1, loss / count, accuracy, rate, self._seconds(), **validation)
         position.history.append(epoch)
         position.seconds = 0.0
         self._totals.zero_()
-        context.display.epoch(self._part.name, epoch, recipe.epochs)
+        context.display.epoch(self._fold.name, epoch, recipe.epochs)
         if context.ranks.leads:
-            log_epoch(context.folder, self._part.name, epoch)
+            log_epoch(context.folder, self._fold.name, epoch)
 
     def _validate(self) -> float:
-        context, examples = self._context, self._part.validation
+        context, examples = self._context, self._fold.validation
         context.ranks.share_buffers(self._kept)
         recipe, epoch = self._recipe, len(self._position.history)
         # Zoomed views triple the cost, so they are used only where the figure is that of a kept model.
@@ -188,8 +186,9 @@ class Loop:
         batches = scorer.share(context.corpus, context.feed, examples, context.ranks)
         share = list(itertools.takewhile(lambda _: not self._stop.received, batches))
         self._save_if_due()
-        probabilities = scorer.collect(context.corpus, examples, share, context.ranks)
-        return float(np.mean(probabilities.argmax(1) == context.corpus.examples.labels[examples]))
+        outputs = scorer.collect(context.corpus, examples, share, context.ranks)
+        metric = self._objective.metric(context.corpus.answers[examples], outputs)
+        return measured(metric, np.ones(len(examples)))[MEASURES[context.corpus.kind][0]]
 
     def _save_if_due(self) -> None:
         context, position = self._context, self._position
@@ -206,7 +205,7 @@ class Loop:
         self._seconds()
         description = asdict(position) | {"ranks": context.ranks.count}
         context.ranks.by_leader(
-            lambda: save_tensors(context.folder.checkpoint(self._part.name), groups, description)
+            lambda: save_tensors(context.folder.checkpoint(self._fold.name), groups, description)
         )
         self._saved_at = time.monotonic()
         if context.ranks.any(bool(self._stop.received)):
@@ -215,7 +214,7 @@ class Loop:
 
     def _resume(self) -> None:
         context, position = self._context, self._position
-        url = context.folder.checkpoint(self._part.name)
+        url = context.folder.checkpoint(self._fold.name)
         if not context.ranks.by_leader(lambda: storage.exists(url)):
             return
         groups, saved = load_tensors(url)
@@ -232,7 +231,7 @@ class Loop:
             self._totals.copy_(groups["epoch"]["totals"])
         position.step, position.seconds = saved["step"], saved["seconds"]
         position.history = [Epoch(**epoch) for epoch in saved["history"]]
-        context.display.say(f"{self._part.name}: resuming at step {position.step} of {self._steps}.")
+        context.display.say(f"{self._fold.name}: resuming at step {position.step} of {self._steps}.")
 
     def _sum_totals(self) -> Tensor:
         return torch.stack(self._context.ranks.gather(self._totals.cpu())).sum(0)

@@ -36,7 +36,7 @@ class Stepper:
         self._rate = torch.tensor(float(recipe.learning_rate), device=self._trained[0].device)
         self._adam = adam(groups, self._rate, fused=True, capturable=self._rate.is_cuda)
 
-    def pace(self, step: int) -> float:
+    def lr_scale(self, step: int) -> float:
         """The share of the full learning rate at a step, counted from 0."""
         rising = math.ceil(self._recipe.warmup * self._steps)
         if step < rising:
@@ -44,8 +44,8 @@ class Stepper:
         return (self._steps - step) / (self._steps - rising) if self._recipe.schedule == "linear" else 1.0
 
     @torch.no_grad()
-    def step(self, pace: Tensor) -> None:
-        """Apply the gradients at this `pace`, and clear them."""
+    def step(self, lr_scale: Tensor) -> None:
+        """Apply the gradients at this `lr_scale`, and clear them."""
         recipe = self._recipe
         if recipe.l2_norm:
             # The penalty's gradient, added in place: through autograd it would cost a copy of every weight.
@@ -55,10 +55,10 @@ class Stepper:
             for weight in self._weights:
                 if weight.grad is not None:
                     weight.grad.addcmul_(weight, scale)
-        self._rate.copy_(recipe.learning_rate * pace)
+        self._rate.copy_(recipe.learning_rate * lr_scale)
         self._adam.step()
         if self._momenta:
-            self._muon(recipe.muon_rate * pace)
+            self._muon(recipe.muon_rate * lr_scale)
         for parameter in self._trained:
             parameter.grad = None
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from training.results.folder import Epoch
+from training.results.metrics import shown
+from training.results.records import Epoch
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -23,13 +24,13 @@ class Display:
         self._console.print(text)
         self._last_line = time.monotonic()
 
-    def epoch(self, part: str, epoch: Epoch, epochs: int) -> None:
+    def epoch(self, fold: str, epoch: Epoch, epochs: int) -> None:
         if epoch.epoch == epochs or time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            line = (
-                f"{part}: epoch {epoch.epoch}/{epochs}, loss {epoch.loss:.3f}, training {epoch.accuracy:.1%}"
-            )
-            checked = epoch.validation_accuracy
-            self.say(line if checked is None else f"{line}, validation {checked:.1%}")
+            words = [f"{fold}: epoch {epoch.epoch}/{epochs}", f"loss {epoch.loss:.3f}"]
+            if epoch.accuracy is not None:
+                words.append(f"training {epoch.accuracy:.1%}")
+            words += (f"validation {name} {shown(name, value)}" for name, value in epoch.validation.items())
+            self.say(", ".join(words))
 
     @contextmanager
     def bar(self, title: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
@@ -39,5 +40,5 @@ class Display:
         with Progress(
             *columns, console=self._console, transient=True, refresh_per_second=2, disable=hidden
         ) as bar:
-            task = bar.add_task(title, total=total, completed=done)
-            yield lambda: bar.advance(task)
+            line = bar.add_task(title, total=total, completed=done)
+            yield lambda: bar.advance(line)

@@ -5,7 +5,7 @@ import threading
 from typing import Any, Self
 
 
-class StopRequest:
+class DeferredStop:
     """Inside the block, a signal only sets `received`. It takes effect when the block ends."""
 
     def __init__(self) -> None:

@@ -1,7 +1,7 @@
-"""A run from end to end: divide the data, train and test each part, and merge the results."""
+"""A run from end to end: divide the data, train and test each fold, and merge the results."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,9 +13,11 @@ from schemas import storage
 from schemas.errors import InputError
 from training.config.machine import Machine
 from training.config.recipe import Option, Recipe
+from training.config.targets import Kind, Targets
+from training.data.columns import with_targets
 from training.data.corpus import Corpus
-from training.data.order import ordered_blocks
-from training.data.part import Part
+from training.data.fold import Fold
+from training.data.order import ordered_groups
 from training.engine.device import Device
 from training.engine.feed import Feed
 from training.engine.inference import Scorer
@@ -26,22 +28,26 @@ from training.engine.shard_cache import ShardCache, open_cache
 from training.engine.trained import TrainedModel, build_network, digests, load_model, load_weights
 from training.evaluation.protocols import Splitter, transfer_test
 from training.evaluation.record import describe_run
-from training.evaluation.scoring import finish_part
+from training.evaluation.scoring import finish_fold
 from training.methods.method import Estimator, Method
-from training.methods.registry import find_method
+from training.methods.objectives import objective_of
+from training.methods.registry import default_method, find_method
 from training.methods.tensor_files import load_tensors
 from training.report.page import write_report
-from training.results.folder import FINAL, SPLIT, Epoch, RunFolder, RunRecord
+from training.results.folder import FINAL, RECORD, SPLIT, RunFolder
+from training.results.records import Epoch, RunRecord
 from training.results.summary import Results, merge
 
 
 def train(
-    model: str,
+    model: str | None,
     data: storage.Location,
     output: storage.Location,
     *,
     recipe: str | Recipe | None = None,
     overrides: Mapping[str, Option] | None = None,
+    target: str | Sequence[str] = (),
+    target_kind: Kind | None = None,
     fold: int | None = None,
     final: bool = False,
     test_data: storage.Location | None = None,
@@ -50,32 +56,36 @@ def train(
 ) -> Results | None:
     """Train and score a model under the data set's protocol, going on from what `output` already holds.
 
-    `final` trains one model on all the data in place of the folds. Nothing is left to score that on,
-    so it alone gives None.
+    With `model` None it is the default for the data set's profile. `target` names columns of the table to
+    learn in place of the label. `final` trains one model on all the data in place of the folds. Nothing is
+    left to score that on, so it alone gives None.
     """
     if final and (fold is not None or test_data is not None):
         raise InputError("--final trains on everything and scores nothing. Leave out --fold and --test-data.")
-    method = find_method(model)
+    method = find_method(model) if model else default_method(data)
     name = "custom" if isinstance(recipe, Recipe) else recipe or next(iter(method.recipes))
-    chosen = (recipe if isinstance(recipe, Recipe) else method.recipe(name)).updated(overrides or {})
+    chosen = recipe if isinstance(recipe, Recipe) else method.recipe(name)
+    chosen = _with_earlier_still(chosen, RunFolder(output)).updated(overrides or {})
     with _session(output, machine) as session:
-        corpus = session.open(method, data, chosen)
+        corpus = with_targets(session.open(method, data, chosen), target, target_kind)
         chosen = chosen.fitted_to(corpus.settings)
-        other = None if test_data is None else session.open(method, test_data, chosen)
+        other = (
+            None if test_data is None else _as_test(session.open(method, test_data, chosen), corpus.targets)
+        )
         splitter = Splitter(corpus, chosen, as_published, other)
         names = [FINAL] if final else splitter.choose(fold)
         record = replace(
-            describe_run(method.name, corpus, other, corpus.classes, list(splitter.folds())),
+            describe_run(method.name, corpus, other, corpus.targets, list(splitter.folds())),
             recipe_name=name,
             recipe=chosen.flat(),
             paper=dict(method.paper),
             as_published=as_published,
         )
         folder, ranks = session.folder, session.ranks
-        ranks.by_leader(lambda: folder.check(record))
+        ranks.by_leader(lambda: folder.check(record, method.defaults.flat()))
         names = ranks.by_leader(lambda: [name for name in names if not folder.is_finished(name)])
         if names:
-            _train_parts(session, method, record, splitter, corpus, other, names)
+            _train_folds(session, method, record, splitter, corpus, other, names)
         return None if final else session.conclude()
 
 
@@ -90,8 +100,8 @@ def evaluate(
     """Score a trained model on a data set's test split, or on all of it, but never on what it learnt from."""
     with _session(output, machine) as session:
         model = load_model(checkpoint, machine)
-        corpus = session.open(model.method, data, model.recipe)
-        examples, candidates = corpus.examples, transfer_test(corpus, model.classes)
+        corpus = _as_test(session.open(model.method, data, model.recipe), model.targets)
+        examples, candidates = corpus.examples, transfer_test(corpus, model.targets)
         copied = np.isin(digests(examples.hashes[candidates]), model.seen_media[model.seen_media >= 0])
         kept = ~copied | as_published
         if copied.all():
@@ -103,17 +113,32 @@ def evaluate(
         independent = (
             -1 not in (*subjects, *model.seen_subjects) and not np.isin(subjects, model.seen_subjects).any()
         )
-        part = Part(SPLIT, None, none, none, test, copied[kept], int((~kept).sum()), independent)
+        fold = Fold(SPLIT, None, none, none, test, copied[kept], int((~kept).sum()), independent)
         record = replace(
-            describe_run(model.method.name, corpus, corpus, model.classes, [SPLIT]),
+            describe_run(model.method.name, corpus, corpus, model.targets, [SPLIT]),
             recipe=model.recipe.flat(),
             as_published=as_published,
             checkpoint=hashlib.sha256(storage.read(model.url)).hexdigest(),
         )
-        session.ranks.by_leader(lambda: session.folder.check(record))
-        session.ranks.by_leader(lambda: session.folder.claim(record))
-        finish_part(session.context(corpus), model, part)
+        defaults = model.method.defaults.flat()
+        session.ranks.by_leader(lambda: session.folder.check(record, defaults))
+        session.ranks.by_leader(lambda: session.folder.claim(record, defaults))
+        finish_fold(session.context(corpus), model, fold)
         return session.conclude()
+
+
+def _with_earlier_still(recipe: Recipe, folder: RunFolder) -> Recipe:
+    """A run goes on with the still model that it began with, though the included default may be newer."""
+    if "still" not in recipe.options or not storage.exists(folder.file(RECORD)):
+        return recipe
+    return recipe.updated({"still": folder.record().recipe.get("still", recipe.options["still"])})
+
+
+def _as_test(corpus: Corpus, targets: Targets) -> Corpus:
+    """A data set as a test of a model of these targets. One that learnt votes is scored on labels."""
+    if targets.kind == "classes" or (targets.exclusive and corpus.classes):
+        return corpus
+    return with_targets(corpus, targets.names, targets.kind)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +151,7 @@ class _Session:
     scratch: Path
 
     def open(self, method: Method, data: storage.Location, recipe: Recipe) -> Corpus:
-        corpus = method.inputs.open(storage.absolute(data), recipe, self.reader)
+        corpus = method.inputs_on(self.device.machine).open(storage.absolute(data), recipe, self.reader)
         if len(set(self.ranks.gather(corpus.identity))) > 1:
             raise InputError(f"{corpus.url} was rebuilt while the ranks were opening it. Start again.")
         return corpus
@@ -151,7 +176,7 @@ def _session(output: storage.Location, machine: Machine | None) -> Iterator[_Ses
         )
 
 
-def _train_parts(
+def _train_folds(
     session: _Session,
     method: Method,
     record: RunRecord,
@@ -162,12 +187,11 @@ def _train_parts(
 ) -> None:
     recipe, folder, ranks = splitter.recipe, session.folder, session.ranks
     # Whatever can be refused is tried before the folder is claimed, so that a corrected command may use it.
-    splitter.part(names[0])
-    initial = Scorer(
-        build_network(method, len(corpus.classes), recipe), recipe, method.pooling, session.device
-    )
+    splitter.fold(names[0])
+    network = build_network(method, len(corpus.classes), recipe, corpus.kind)
+    initial = Scorer(network, recipe, method.pooling, session.device, objective_of(corpus.targets))
     session.device.place(initial.network)
-    ranks.by_leader(lambda: folder.claim(record))
+    ranks.by_leader(lambda: folder.claim(record, method.defaults.flat()))
     session.display.say(
         f"{method.name}, {record.recipe_name} recipe, on {session.device}: {', '.join(names)}"
     )
@@ -175,37 +199,37 @@ def _train_parts(
     if not recipe.max_steps:
         _hold(context, initial, session.scratch)
     for name in names:
-        part = splitter.part(name)
-        scorer = replace(initial, network=session.device.copy(initial.network))
-        seen = np.concatenate([part.train, part.validation]) if recipe.keep_best else part.train
+        fold = splitter.fold(name)
+        objective = initial.objective.fitted(corpus.examples.truth[fold.train])
+        scorer = replace(initial, network=session.device.copy(initial.network), objective=objective)
+        seen = np.concatenate([fold.train, fold.validation]) if recipe.keep_best else fold.train
         model = TrainedModel(
             url=folder.weights(name),
             method=method,
-            classes=corpus.classes,
             settings=corpus.settings,
             scorer=scorer,
             history=[],
             seen_media=np.unique(digests(corpus.examples.hashes[seen])),
             seen_subjects=np.unique(digests(corpus.examples.subjects[seen])),
         )
-        _fit_or_load(context, model, part)
-        finish_part(session.context(other) if other else context, model, part)
+        _fit_or_load(context, model, fold)
+        finish_fold(session.context(other) if other else context, model, fold)
         if name not in (FINAL, names[-1]):
             ranks.by_leader(lambda: merge(folder))
 
 
 def _hold(context: RunContext, scorer: Scorer, scratch: Path) -> None:
     corpus, recipe = context.corpus, scorer.recipe
-    items = corpus.items_of(np.flatnonzero(corpus.examples.labels >= 0))
+    items = corpus.items_of(np.flatnonzero(corpus.examples.learnable | corpus.scorable))
     once = recipe.freeze and not recipe.varies_faces
     if once:
         context.display.say(f"Running the frozen trunk once over {len(items)} items.")
     context.feed.hold(
-        ordered_blocks(corpus.items, items, recipe.batch_size), scratch, scorer.trunk if once else None
+        ordered_groups(corpus.items, items, recipe.batch_size), scratch, scorer.trunk if once else None
     )
 
 
-def _fit_or_load(context: RunContext, model: TrainedModel, part: Part) -> None:
+def _fit_or_load(context: RunContext, model: TrainedModel, fold: Fold) -> None:
     network, ranks = model.scorer.network, context.ranks
     if ranks.by_leader(lambda: storage.exists(model.url)):
         groups, stored = load_tensors(model.url)
@@ -213,14 +237,26 @@ def _fit_or_load(context: RunContext, model: TrainedModel, part: Part) -> None:
         model.history.extend(Epoch(**epoch) for epoch in stored["history"])
     else:
         if isinstance(network, Estimator):
-            items = context.corpus.items_of(part.train)
-            labels = torch.from_numpy(context.corpus.examples.labels[context.corpus.items.owners[items]])
-            network.fit(model.scorer.preparer.plain(context.corpus.items.load(items)), labels)
+            _fit_estimator(context, model.scorer, network, fold)
             model.scorer.device.place(network)
         else:
-            model.history.extend(Loop(context, model.scorer, part).run())
+            model.history.extend(Loop(context, model.scorer, fold).run())
         if model.recipe.half_weights:
             network.half().float()
         ranks.by_leader(model.save)
-    ranks.by_leader(lambda: storage.remove(context.folder.checkpoint(part.name)))
+    ranks.by_leader(lambda: storage.remove(context.folder.checkpoint(fold.name)))
     network.eval()
+
+
+def _fit_estimator(context: RunContext, scorer: Scorer, network: Estimator, fold: Fold) -> None:
+    corpus, feed = context.corpus, context.feed
+    items = corpus.items_of(fold.train)
+    network.eval()
+    batches = [
+        batch if feed.past_trunk else scorer.trunk(batch)
+        for _, batch in feed.batches(ordered_groups(corpus.items, items, scorer.recipe.batch_size))
+    ]
+    inputs = {name: torch.cat([batch[name].cpu() for batch in batches]) for name in batches[0]}
+    groups = np.unique(corpus.examples.groups[corpus.items.owners[items]], return_inverse=True)[1]
+    labels = torch.from_numpy(scorer.objective.encode(corpus.truth_of(items)))
+    network.fit(inputs | {"groups": torch.from_numpy(groups)}, labels)

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from schemas.errors import InputError
 from schemas.names import emotion_name
 from training.config.recipe import Recipe
+from training.config.targets import Targets
 from training.data.corpus import Examples, ExampleTable, Indices, Texts
-from training.data.part import Part
+from training.data.fold import Fold
 from training.results.folder import FINAL, SPLIT
 
 _NONE: Indices = np.zeros(0, np.int64)
@@ -19,34 +20,37 @@ _NONE: Indices = np.zeros(0, np.int64)
 class Splitter:
     """Divides a data set by its own protocol, or against `other`, a data set to test on."""
 
-    roster: ExampleTable
+    table: ExampleTable
     recipe: Recipe
     as_published: bool = False
     other: ExampleTable | None = None
 
     def __post_init__(self) -> None:
-        if len(self.roster.classes) < 2:
+        table = self.table
+        if table.kind == "classes" and len(table.classes) < 2:
             raise InputError(
-                f"Training needs two classes or more, and {self.roster.url} has {len(self.roster.classes)}. "
-                "Build it from a table with a label column, or from a folder for each label."
+                f"Training needs two classes or more, and {table.url} has {len(table.classes)}. Build it "
+                "from a table with a label column or a folder for each label, or name columns with --target."
             )
+        if table.kind == "numbers" and self.recipe.balance:
+            raise InputError("Numbers have no classes to balance. Use --set balance=false.")
 
     def folds(self) -> dict[str, int | None]:
-        """The name and fold number of each part that is tested."""
-        examples = self.roster.examples
-        if self.other or self.roster.protocol == "split":
+        """The name and number of each fold that is tested."""
+        examples = self.table.examples
+        if self.other or self.table.protocol == "split":
             return {SPLIT: None}
-        if self.roster.protocol == "none":
+        if self.table.protocol == "none":
             return {}
-        folds = np.unique(examples.folds[(examples.labels >= 0) & (examples.folds >= 0)])
+        folds = np.unique(examples.folds[self.table.scorable & (examples.folds >= 0)])
         return {f"fold-{fold}": fold for fold in folds.tolist()}
 
     def choose(self, fold: int | None) -> list[str]:
-        """The names of the parts to run: that fold's, or all."""
+        """The names of the folds to run: the one of that number, or all."""
         folds = self.folds()
         if not folds:
             raise InputError(
-                f"{self.roster.url} is a single subject or file, so none of it can be held out. Add "
+                f"{self.table.url} is a single subject or file, so none of it can be held out. Add "
                 "subjects, test on another data set with --test-data, or train without a score by --final."
             )
         if fold is None:
@@ -58,49 +62,52 @@ class Splitter:
             raise InputError(f"There is no fold {fold} with labelled examples. Choose from: {numbers}.")
         return [f"fold-{fold}"]
 
-    def part(self, name: str) -> Part:
-        examples = self.roster.examples
-        labelled = examples.labels >= 0
+    def fold(self, name: str) -> Fold:
+        examples = self.table.examples
+        learnable, scorable = examples.learnable, self.table.scorable
+        nothing = np.zeros_like(learnable)
         if name == FINAL:
-            return self._without_leaks(name, None, labelled, np.zeros_like(labelled), _NONE)
-        fold = self.folds()[name]
-        if fold is not None:
-            test = np.flatnonzero(labelled & (examples.folds == fold))
-            return self._without_leaks(
-                name, fold, labelled & (examples.folds != fold), np.zeros_like(labelled), test
-            )
-        official = self.roster.protocol == "split"
-        train = labelled & (examples.splits == "train") if official else labelled
-        validation = labelled & (examples.splits == "validation")
+            return self._without_leaks(name, None, learnable, nothing, _NONE)
+        number = self.folds()[name]
+        if number is not None:
+            test = np.flatnonzero(scorable & (examples.folds == number))
+            return self._without_leaks(name, number, learnable & (examples.folds != number), nothing, test)
+        train = learnable & (examples.splits == "train") if self.table.protocol == "split" else learnable
+        validation = scorable & (examples.splits == "validation")
         if self.other:
-            return self._without_leaks(
-                name, None, train, validation, transfer_test(self.other, self.roster.classes)
-            )
-        test = held_out(self.roster)
-        validation[test] = False
+            test = transfer_test(self.other, self.table.targets)
+        else:
+            test = held_out(self.table)
+            validation[test] = False
         return self._without_leaks(name, None, train, validation, test)
 
     def _without_leaks(
         self,
         name: str,
-        fold: int | None,
+        number: int | None,
         trains: NDArray[np.bool_],
         validates: NDArray[np.bool_],
         test: Indices,
-    ) -> Part:
-        examples, tested = self.roster.examples, (self.other or self.roster).examples
+    ) -> Fold:
+        examples, tested = self.table.examples, (self.other or self.table).examples
         train, validation = np.flatnonzero(trains), np.flatnonzero(validates)
         if self.recipe.validation and not len(validation):
             train, validation = _hold_out_groups(examples, train, self.recipe)
+            validation = validation[self.table.scorable[validation]]
         before = len(train) + len(validation)
         if not self.as_published:
             validation = validation[~among(examples.hashes[validation], tested.hashes[test])]
-            judged = np.concatenate([tested.hashes[test], examples.hashes[validation]])
-            train = train[~among(examples.hashes[train], judged)]
+            held = np.concatenate([tested.hashes[test], examples.hashes[validation]])
+            train = train[~among(examples.hashes[train], held)]
         if not len(train):
             raise InputError(
-                f"Nothing is left to train {name} on: {self.roster.url} has no labelled training example "
+                f"Nothing is left to train {name} on: {self.table.url} has no labelled training example "
                 "that is not a copy of a test example. Check its labels, folds and splits."
+            )
+        if examples.values is not None and (empty := np.isnan(examples.values[train]).all(0)).any():
+            raise InputError(
+                f"No training example of {name} has a value for {self.table.classes[empty.argmax()]}. "
+                "Leave that column out of --target."
             )
         if self.recipe.keep_best and not len(validation):
             raise InputError(
@@ -108,38 +115,39 @@ class Splitter:
             )
         seen = examples.subjects[np.concatenate([train, validation])]
         known = None not in seen and None not in tested.subjects[test]
-        part = Part(name, fold, train, validation, test, among(tested.hashes[test], examples.hashes[train]))
+        fold = Fold(name, number, train, validation, test, among(tested.hashes[test], examples.hashes[train]))
         return replace(
-            part,
+            fold,
             copies_left_out=before - len(train) - len(validation),
             # The subjects of different data sets are different people, whatever their names.
             subject_independent=known and bool(self.other or not among(tested.subjects[test], seen).any()),
         )
 
 
-def held_out(roster: ExampleTable, required: bool = True) -> Indices:
+def held_out(table: ExampleTable, required: bool = True) -> Indices:
     """The labelled examples that a data set's protocol scores."""
-    examples, split = roster.examples, tested_split(roster)
-    chosen = np.flatnonzero((examples.labels >= 0) & (examples.splits == split if split else True))
+    examples, split = table.examples, tested_split(table)
+    chosen = np.flatnonzero(table.scorable & (examples.splits == split if split else True))
     if required and not len(chosen):
         where = " in a test or validation split" if split else ""
-        raise InputError(f"{roster.url} has no labelled example{where}. Label some, or train by --final.")
+        raise InputError(f"{table.url} has no labelled example{where}. Label some, or train by --final.")
     return chosen
 
 
-def tested_split(roster: ExampleTable) -> str | None:
+def tested_split(table: ExampleTable) -> str | None:
     """Of an official split: the test set, or the validation set where no test labels are published."""
-    if roster.protocol != "split":
+    if table.protocol != "split":
         return None
-    examples = roster.examples
-    return "test" if "test" in examples.splits[examples.labels >= 0] else "validation"
+    return "test" if "test" in table.examples.splits[table.scorable] else "validation"
 
 
-def count_rejected(roster: ExampleTable) -> int:
+def count_rejected(table: ExampleTable) -> int:
     """The labelled rows that would have been scored, had they given a sample."""
-    split = tested_split(roster)
-    rows = zip(roster.rejected["label"].to_pylist(), roster.rejected["split"].to_pylist(), strict=True)
-    return sum(label is not None and split in (None, where) for label, where in rows)
+    split = tested_split(table)
+    rows = zip(table.rejected["label"].to_pylist(), table.rejected["split"].to_pylist(), strict=True)
+    # The rejected list has none of the user's columns, so with those any row may have had a value.
+    any_row = not table.targets.exclusive or not any(table.examples.texts("label"))
+    return sum((any_row or label is not None) and split in (None, where) for label, where in rows)
 
 
 def match_classes(theirs: tuple[str, ...], ours: tuple[str, ...]) -> Indices:
@@ -162,10 +170,12 @@ def shared_classes(tested: ExampleTable, classes: tuple[str, ...]) -> Indices:
     return np.unique(matched[matched >= 0])
 
 
-def transfer_test(other: ExampleTable, classes: tuple[str, ...]) -> Indices:
-    """The examples of another data set that a model of these classes can be scored on."""
+def transfer_test(other: ExampleTable, targets: Targets) -> Indices:
+    """The examples of another data set that a model of these targets can be scored on."""
     test = held_out(other)
-    return test[match_classes(other.classes, classes)[other.examples.labels[test]] >= 0]
+    if not targets.exclusive:
+        return test
+    return test[match_classes(other.classes, targets.names)[other.examples.labels[test]] >= 0]
 
 
 def among(values: Texts, pool: Texts) -> NDArray[np.bool_]:

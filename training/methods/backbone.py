@@ -29,8 +29,9 @@ def require_backbone(name: str) -> None:
 def download_backbone(name: str) -> str:
     """The path of its weights in the Hugging Face cache."""
     import timm
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # Or its requests describe this machine's software.
     published: Any = timm.get_pretrained_cfg(name)
     return str(hf_hub_download(published.hf_hub_id, "model.safetensors"))
 
@@ -47,7 +48,7 @@ def load_backbone(recipe: Recipe) -> Any:
             arguments["img_size"] = recipe.size
         if file:
             arguments["pretrained_cfg_overlay"] = {"file": file, "custom_load": False}
-        return timm.create_model(recipe.backbone, pretrained=recipe.pretrained, **arguments)
+        return timm.create_model(recipe.backbone, pretrained=bool(file), **arguments)
 
 
 def load_vgg_layers(recipe: Recipe, count: int) -> nn.Sequential:
@@ -85,7 +86,7 @@ def _weights(recipe: Recipe) -> Iterator[str | None]:
     require_backbone(recipe.backbone)
     with storage.scratch_folder() as folder:
         try:
-            if recipe.pretrained and recipe.weights:
+            if recipe.weights:
                 # Under this name timm reads it as safetensors, and never as a pickle.
                 storage.download(storage.absolute(recipe.weights), folder / "backbone.safetensors")
                 yield str(folder / "backbone.safetensors")

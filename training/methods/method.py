@@ -3,17 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, Self
+from typing import Protocol, Self
 
 from torch import Tensor, nn
 
 from schemas.dataset import RangeReader
 from schemas.errors import InputError
 from schemas.sample import Sample
+from training.config.machine import Machine
 from training.config.recipe import Recipe
+from training.config.targets import Kind
 from training.data.corpus import Corpus, Tensors
-
-Pooling = Literal["mean", "max"]
+from training.methods.objectives import Pooling
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +22,17 @@ class Task:
     """What a network is built for."""
 
     classes: int
+    """The number of outputs: one for each class, or for each --target column."""
     recipe: Recipe
     """Its `size` and `channels` are filled in."""
+    kind: Kind = "classes"
 
 
 class Network(nn.Module, ABC):
     """A trunk, which a recipe may freeze, and a head. Both take a batch as named tensors.
 
-    A face model gets `faces`, float (B, T, C, H, W), normalised by `mean` and `std`. If its inputs ask,
-    it also gets `masks`, (B, T, 1, H, W) from 0 to 1, and `centers`, (B, T, 24, 2) in shares of the side.
+    A face model gets `faces`, float (B, T, C, H, W), normalised by `mean` and `std`. It also gets what
+    its `FaceInputs` ask for, with `masks` as (B, T, 1, H, W) from 0 to 1.
     """
 
     mean: Sequence[float] = (0.5,)
@@ -64,9 +67,16 @@ class Network(nn.Module, ABC):
 class Estimator(Network):
     """Fitted in one call, not by gradients. Its state is in buffers, which may start empty."""
 
+    kinds: Sequence[Kind] = ("classes",)
+    """The kinds of target that `fit` can learn."""
+
     @abstractmethod
     def fit(self, inputs: Tensors, labels: Tensor) -> None:
-        """Learn from the whole training set."""
+        """Learn from the trunk's output for the whole training set.
+
+        `inputs` also has `groups`, (N,) numbers that are equal for the items of one subject. `labels` is
+        as `Objective.encode` gives it: (N,) positions among the classes, or (N, columns) for the other kinds.
+        """
 
 
 class Inputs(Protocol):
@@ -90,6 +100,17 @@ class Method:
     """How the probabilities of an example's items become the example's."""
     paper: Mapping[str, float] = field(default_factory=dict)
     """The published accuracy, by data set."""
+    default_for: str | None = None
+    """The profile of the data sets on which it is trained when no model is named."""
+
+    @property
+    def defaults(self) -> Recipe:
+        """The values that stand in for settings that a stored recipe predates."""
+        return Recipe(options=next(iter(self.recipes.values())).options)
+
+    def inputs_on(self, machine: Machine) -> Inputs:
+        """Inputs that run a model of their own have a method `on`, which binds them to the machine."""
+        return self.inputs.on(machine) if hasattr(self.inputs, "on") else self.inputs
 
     def recipe(self, name: str) -> Recipe:
         if name not in self.recipes:

@@ -8,7 +8,10 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
+from schemas import storage
+from schemas.dataset import open_dataset
 from schemas.errors import InputError
+from schemas.tables.grids import is_table
 from training.config.recipe import Recipe, debugging
 from training.data.corpus import Tensors
 from training.data.faces import profile_inputs
@@ -34,6 +37,16 @@ def find_method(name: str) -> Method:
         f"There is no model {name!r}. Choose from {', '.join(methods())} or a timm name such as resnet18, "
         "or load your own with --plugin."
     )
+
+
+def default_method(data: storage.Location) -> Method:
+    """The model that we recommend for a data set's profile. A table holds a pair's typed expressions."""
+    url = storage.absolute(data)
+    profile = "pair" if is_table(url) else open_dataset(url).settings.profile
+    for method in reversed(methods().values()):  # A plugin's comes last, and wins.
+        if method.default_for == profile:
+            return method
+    raise InputError(f"No model is the default for the {profile} profile. Name one with --model.")
 
 
 def register_method(method: Method) -> None:

@@ -4,8 +4,10 @@ import posixpath
 from collections.abc import Sequence
 
 from schemas import storage
+from schemas.errors import InputError
 from schemas.pages.rendering import output_url, render
-from training.results.folder import RunRecord
+from training.results.metrics import TITLES, shown
+from training.results.records import RunRecord
 from training.results.summary import read_results
 
 
@@ -14,6 +16,8 @@ def write_comparison(runs: Sequence[storage.Location], output: storage.Location)
     url = output_url(output)
     folders = list(dict.fromkeys(map(storage.absolute, runs)))
     results = [read_results(folder) for folder in folders]
+    if len({result.measures for result in results}) > 1:
+        raise InputError("These runs learnt different kinds of target, so they share no score to compare.")
     records = [result.run for result in results]
     shared = posixpath.commonprefix(folders).rpartition("/")[0] + "/"
     names = [folder.removeprefix(shared) for folder in folders]
@@ -26,6 +30,8 @@ def write_comparison(runs: Sequence[storage.Location], output: storage.Location)
         "comparison.html",
         runs=list(zip(names, results, _changes(records), strict=True)),
         results=results,
+        measures={name: TITLES[name] for name in results[0].measures},
+        shown=shown,
         same_test=len(tests) == 1,
         papers=list(dict.fromkeys(name for record in records for name in record.paper)),
         classes=list(dict.fromkeys(name for result in results for name in result.classes)),

@@ -4,13 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from training.results.folder import Epoch
+from training.results.records import Epoch
 
 _MOST_POINTS = 200
 _MEASURES = {
     "loss": "Training loss",
     "accuracy": "Training accuracy",
     "validation_accuracy": "Validation accuracy",
+    "validation_f1": "Validation F1",
+    "validation_ccc": "Validation CCC",
 }
 
 
@@ -33,10 +35,12 @@ def draw_curves(histories: Sequence[Sequence[Epoch]]) -> list[Chart]:
             continue
         epochs = max(epoch for values in series for epoch in values)
         highest = max(value for values in series for value in values.values())
-        top, form = (_round_up(highest), "g") if measure == "loss" else (1.0, ".0%")
+        top, form = (
+            (_round_up(highest), "g") if measure == "loss" else (1.0, "g" if "ccc" in measure else ".0%")
+        )
         lines = [
             [
-                ((epoch - 1) / (epochs - 1) if epochs > 1 else 0, value / top)
+                ((epoch - 1) / (epochs - 1) if epochs > 1 else 0, max(value, 0) / top)
                 for epoch, value in values.items()
             ]
             for values in series

@@ -79,9 +79,9 @@ def _first_item(dataset: Dataset, rows: list[int]) -> list[tuple[Sample, int]]:
     """The frames that the network was given, each as a sample and a position in it."""
     inputs = PROFILE_INPUTS[dataset.settings.profile]
     counts = dataset.index["frames"].take(rows).to_numpy().astype(np.int64)
-    ends = [*inputs.passage_starts(counts, np.zeros(1, np.int64))[1:], len(rows)]
-    passage = [(sample, n) for sample in dataset.read(rows[: ends[0]]) for n in range(len(sample.records))]
-    return [passage[position] for position in inputs.frames_of_items(len(passage))[0]]
+    ends = [*inputs.chunk_starts(counts, np.zeros(1, np.int64))[1:], len(rows)]
+    chunk = [(sample, n) for sample in dataset.read(rows[: ends[0]]) for n in range(len(sample.records))]
+    return [chunk[position] for position in inputs.frames_of_items(len(chunk))[0]]
 
 
 def _heat_map(weights: Floats) -> str:

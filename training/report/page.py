@@ -10,11 +10,12 @@ from schemas.errors import InputError
 from schemas.pages.rendering import output_url, render
 from training.report.curves import draw_curves
 from training.report.faces import Attention, glimpse, lay_attention
-from training.report.outcomes import Outcome, by_subject, mistakes, read_outcomes
-from training.results.folder import RunFolder
+from training.report.outcomes import Outcome, by_subject, mistakes, outcomes_of, scatters
+from training.results.folder import PAGE, RunFolder
+from training.results.metrics import TITLES, shown
+from training.results.records import Predictions
 from training.results.summary import read_results
 
-PAGE = "report.html"
 _MISTAKES = 24
 _ATTENDED = 12
 
@@ -25,19 +26,23 @@ def write_report(run: storage.Location, output: storage.Location | None = None) 
     url = output_url(output or folder.file(PAGE))
     results = read_results(folder.url)
     names = [fold.name for fold in results.folds]
-    outcomes = read_outcomes(folder, names, results.classes)
+    targets, table = results.run.targets, Predictions.joined([folder.predictions(name) for name in names])
+    outcomes = outcomes_of(targets, table)
     wrong = mistakes(outcomes)
     dataset = _with_faces(results.run.test_data or results.run.data)
-    parts = [folder.part(name) for name in names]
+    folds = [folder.fold(name) for name in names]
     page = render(
         "training.report",
         "run.html",
         url=folder.url,
         results=results,
         run=results.run,
-        parts=parts,
-        charts=draw_curves([part.history for part in parts]),
-        subjects=by_subject(outcomes),
+        folds=folds,
+        charts=draw_curves([fold.history for fold in folds]),
+        subjects=by_subject(targets, table),
+        scatters=scatters(targets, table),
+        measures={name: TITLES[name] for name in results.measures},
+        shown=shown,
         mistake_count=len(wrong),
         mistakes=[(case, glimpse(dataset, case.example) if dataset else None) for case in wrong[:_MISTAKES]],
         attended=_attended(folder, names, dataset, outcomes) if dataset else [],
@@ -56,13 +61,13 @@ def _with_faces(url: str) -> Dataset | None:
 
 
 def _attended(
-    folder: RunFolder, parts: Sequence[str], dataset: Dataset, outcomes: Sequence[Outcome]
+    folder: RunFolder, folds: Sequence[str], dataset: Dataset, outcomes: Sequence[Outcome]
 ) -> list[tuple[Outcome, Attention]]:
-    """As many of each class as of any other, taken from the parts in turn."""
+    """As many of each class as of any other, taken from the folds in turn."""
     by_example = {outcome.example: outcome for outcome in outcomes}
     candidates = defaultdict(list)
-    for part in parts[:_ATTENDED]:
-        arrays = folder.attention(part)
+    for fold in folds[:_ATTENDED]:
+        arrays = folder.attention(fold)
         turns: dict[str, itertools.count[int]] = defaultdict(itertools.count)
         for position, example in enumerate(arrays.pop("examples", ())):
             outcome = by_example[example]

@@ -8,10 +8,11 @@ from tensorboard.compat.proto.event_pb2 import Event  # type: ignore[import-unty
 from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 
 from schemas import storage
-from training.results.folder import Epoch, RunFolder
+from training.results.folder import RunFolder
+from training.results.records import Epoch
 
 
-def log_epoch(folder: RunFolder, part: str, epoch: Epoch) -> None:
+def log_epoch(folder: RunFolder, fold: str, epoch: Epoch) -> None:
     event = Event(wall_time=time.time(), step=epoch.epoch)
     for name, value in asdict(epoch).items():
         if name != "epoch" and value is not None:
@@ -21,5 +22,5 @@ def log_epoch(folder: RunFolder, part: str, epoch: Epoch) -> None:
     for record in (Event(wall_time=event.wall_time, file_version="brain.Event:2"), event):
         writer.write(record.SerializeToString())
     storage.write(
-        folder.file(part, "tensorboard", f"events.out.tfevents.{epoch.epoch:06d}"), buffer.getvalue()
+        folder.file(fold, "tensorboard", f"events.out.tfevents.{epoch.epoch:06d}"), buffer.getvalue()
     )

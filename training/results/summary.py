@@ -1,26 +1,32 @@
-"""The finished parts of a run, merged into one result."""
+"""The finished folds of a run, merged into one result."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from schemas import storage
 from schemas.errors import InputError
 from schemas.tables.spreadsheet import csv_bytes
-from training.results.folder import (
-    PREDICTIONS,
-    RESULTS,
-    PartRecord,
-    Predictions,
-    RunFolder,
-    RunRecord,
-    json_bytes,
+from training.config.targets import Targets
+from training.results.folder import PREDICTIONS, RESULTS, RunFolder, damage_reported
+from training.results.metrics import (
+    MEASURES,
+    TITLES,
+    Scores,
+    bootstrap,
+    confusion_matrix,
+    measured,
+    metric_of,
+    shown,
 )
-from training.results.metrics import NAMES, Scores, bootstrap, confusion_matrix, scores
+from training.results.records import FoldRecord, Predictions, RunRecord, json_bytes
 
-Finished = Sequence[tuple[PartRecord, Predictions]]
+Finished = Sequence[tuple[FoldRecord, Predictions]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +37,7 @@ class FoldScores(Scores):
 
 @dataclass(frozen=True, slots=True)
 class Results(Scores):
-    """Scores are fractions, pooled over the folds."""
+    """Scores are pooled over the folds. Those of classes and of yes-or-no columns are fractions."""
 
     listed: int
     """How many would have been scored with every fold finished and no source rejected."""
@@ -41,9 +47,10 @@ class Results(Scores):
     """95%, by a bootstrap over subjects. Empty where a single subject was tested."""
     folds: list[FoldScores]
     classes: list[str]
+    """Or the target columns."""
     recall: dict[str, float | None]
     confusion: list[list[int]]
-    """A row for each true class."""
+    """A row for each true class. Empty for numbers and yes-or-no columns, as is `recall`."""
     partial: bool
     missing: list[str]
     subject_independent: bool
@@ -53,74 +60,83 @@ class Results(Scores):
     notes: list[str]
     run: RunRecord
 
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """The names of the scores that apply, the main one first."""
+        return MEASURES[self.run.kind]
+
     def __str__(self) -> str:
         lines = [f"Scored {self.scored} of {self.listed}."]
-        for name, title in zip(NAMES, ("accuracy", "UAR", "UF1"), strict=True):
-            line = f"  {title:<9}{getattr(self, name):7.2%}"
+        for name in self.measures:
+            title = name if name == "accuracy" else TITLES[name]
+            line = f"  {title:<9}{shown(name, getattr(self, name), 2):>7}"
             if self.interval:
-                line += "   95% interval {:.1%} to {:.1%}".format(*self.interval[name])
+                line += "   95% interval {} to {}".format(*(shown(name, end) for end in self.interval[name]))
             if len(self.folds) > 1:
-                line += f"   mean of {len(self.folds)} folds {self.mean[name]:.2%}"
+                line += f"   mean of {len(self.folds)} folds {shown(name, self.mean[name], 2)}"
             lines.append(line)
         return "\n".join(lines + self.notes)
 
 
 def summarize(run: RunRecord, finished: Finished) -> Results:
-    count = len(run.classes)
-    parts, tables = zip(*finished, strict=True)
-    labels = np.concatenate([table.labels for table in tables])
-    predicted = np.concatenate([table.probabilities.argmax(1) for table in tables])
-    fresh = ~np.concatenate([table.copied for table in tables])
-    confusions = [confusion_matrix(table.labels, table.probabilities.argmax(1), count) for table in tables]
+    targets = run.targets
+    records, tables = zip(*finished, strict=True)
+    pooled = Predictions.joined(tables)
     folds = [
-        FoldScores(**asdict(scores(confusion)), name=part.name, fold=part.fold)
-        for part, confusion in zip(parts, confusions, strict=True)
+        FoldScores(**scores(targets, table), name=record.name, fold=record.fold) for record, table in finished
     ]
-    confusion = np.sum(confusions, 0)
-    people = [
-        subject or group
-        for table in tables
-        for subject, group in zip(table.subjects, table.groups, strict=True)
-    ]
-    units = np.unique(np.array(people, object), return_inverse=True)[1]
-    without_copies = None
-    if fresh.any() and not fresh.all():
-        without_copies = scores(confusion_matrix(labels[fresh], predicted[fresh], count))
-    done = {part.name for part in parts}
-    missing = [name for name in run.parts if name not in done]
+    confusion = np.zeros((0, 0), np.int64)
+    if targets.exclusive:
+        confusion = confusion_matrix(pooled.labels, pooled.probabilities.argmax(1), len(run.classes))
+    metric, units = metric_of(run.kind, pooled.labels, pooled.probabilities), pooled.units
+    some_copied = pooled.copied.any() and not pooled.copied.all()
+    missing = [name for name in run.parts if name not in {record.name for record in records}]
     results = Results(
-        **asdict(scores(confusion)),
+        **scores(targets, pooled),
         listed=run.listed,
-        mean={name: float(np.mean([getattr(fold, name) for fold in folds])) for name in NAMES},
-        interval=bootstrap(labels, predicted, units, count) if units.max() else {},
+        mean={name: float(np.mean([getattr(fold, name) for fold in folds])) for name in MEASURES[run.kind]},
+        interval=bootstrap(partial(measured, metric), units) if units.max() else {},
         folds=folds,
         classes=run.classes,
         recall={
-            name: float(row[position] / row.sum()) if row.any() else None
-            for position, (name, row) in enumerate(zip(run.classes, confusion, strict=True))
+            run.classes[position]: float(row[position] / row.sum()) if row.any() else None
+            for position, row in enumerate(confusion)
         },
         confusion=confusion.tolist(),
         partial=bool(missing),
         missing=missing,
-        subject_independent=all(part.subject_independent for part in parts),
-        copies_left_out=sum(part.copies_left_out for part in parts),
-        without_copies=without_copies,
+        subject_independent=all(record.subject_independent for record in records),
+        copies_left_out=sum(record.copies_left_out for record in records),
+        without_copies=Scores(**scores(targets, pooled, ~pooled.copied)) if some_copied else None,
         notes=[],
         run=run,
     )
-    results.notes.extend([*_cautions(results, int((~fresh).sum())), *run.notes])
+    results.notes.extend([*_cautions(results, int(pooled.copied.sum())), *run.notes])
     return results
 
 
+def scores(targets: Targets, table: Predictions, chosen: Any = True) -> dict[str, Any]:
+    """The fields of `Scores`, for the examples that a mask chooses."""
+    weights = np.ones(len(table.examples)) * chosen
+    metric = metric_of(targets.kind, table.labels, table.probabilities)
+    each = {} if targets.exclusive else {name: values.tolist() for name, values in metric(weights).items()}
+    columns = {
+        column: {name: None if math.isnan(value) else value for name, value in zip(each, row, strict=True)}
+        for column, row in zip(targets.names, zip(*each.values(), strict=True), strict=False)
+    }
+    return measured(metric, weights) | {"scored": int(weights.sum()), "columns": columns}
+
+
 def merge(folder: RunFolder) -> Results:
-    """Write the result of the parts that have finished, whichever jobs ran them."""
+    """Write the result of the folds that have finished, whichever jobs ran them."""
     run = folder.record()
     while True:
-        finished = [(part, folder.predictions(part.name)) for part in folder.finished()]
+        finished = [(record, folder.predictions(record.name)) for record in folder.finished()]
         results = summarize(run, finished)
-        storage.write(folder.file(PREDICTIONS), _predictions_csv(run.classes, finished))
-        rows = ([name, *row] for name, row in zip(run.classes, results.confusion, strict=True))
-        storage.write(folder.file("confusion.csv"), csv_bytes(["label", *run.classes], rows))
+        storage.write(folder.file(PREDICTIONS), _predictions_csv(run.targets, finished))
+        if results.confusion:
+            rows = ([name, *row] for name, row in zip(run.classes, results.confusion, strict=True))
+            storage.write(folder.file("confusion.csv"), csv_bytes(["label", *run.classes], rows))
         storage.write(folder.file(RESULTS), json_bytes(results))
         # A job that finished meanwhile may have written a fuller result, which ours has just replaced.
         if not any(map(folder.is_finished, results.missing)):
@@ -132,46 +148,48 @@ def read_results(url: storage.Location) -> Results:
     run = folder.record()
     if not storage.exists(folder.file(RESULTS)):
         raise InputError(f"{folder.url} has no {RESULTS}: no fold has finished. Run its command again.")
-    stored = json.loads(storage.read(folder.file(RESULTS)))
-    nested = {
-        "folds": [FoldScores(**fold) for fold in stored["folds"]],
-        "without_copies": stored["without_copies"] and Scores(**stored["without_copies"]),
-        "run": run,
-    }
-    return Results(**stored | nested)
+    with damage_reported(folder.file(RESULTS), "Run the training command again, which rewrites it."):
+        stored = json.loads(storage.read(folder.file(RESULTS)))
+        nested = {
+            "folds": [FoldScores(**fold) for fold in stored["folds"]],
+            "without_copies": stored["without_copies"] and Scores(**stored["without_copies"]),
+            "run": run,
+        }
+        return Results(**stored | nested)
 
 
-def _cautions(results: Results, copied: int) -> list[str]:
-    notes = []
+def _cautions(results: Results, copied: int) -> Iterator[str]:
     if results.partial:
-        notes.append(f"Partial: {', '.join(results.missing)} missing.")
+        yield f"Partial: {', '.join(results.missing)} missing."
     if not results.subject_independent:
-        notes.append("Not subject-independent: subjects are unknown, or some are on both sides of the split.")
+        yield "Not subject-independent: subjects are unknown, or some are on both sides of the split."
     if results.copies_left_out:
-        notes.append(
-            f"{results.copies_left_out} examples were left out as copies of those on the other side."
-        )
+        yield f"{results.copies_left_out} examples were left out as copies of those on the other side."
     if copied:
-        notes.append(f"{copied} test examples have a copy in the training set.")
+        yield f"{copied} test examples have a copy in the training set."
     if clean := results.without_copies:
-        notes.append(f"On the other {clean.scored}, the accuracy is {clean.accuracy:.2%}.")
-    return notes
+        main = results.measures[0]
+        yield f"On the other {clean.scored}, the {main} is {shown(main, getattr(clean, main), 2)}."
 
 
-def _predictions_csv(classes: list[str], finished: Finished) -> bytes:
-    header = ["example", "fold", "label", "prediction", "subject", *(f"p_{name}" for name in classes)]
-    rows = (
-        [
-            example,
-            part.fold,
-            classes[label],
-            classes[row.argmax()],
-            subject,
-            *row.astype(float).round(6).tolist(),
-        ]
-        for part, table in finished
-        for example, label, subject, row in zip(
-            table.examples, table.labels, table.subjects, table.probabilities, strict=True
-        )
-    )
-    return csv_bytes(header, rows)
+def _predictions_csv(targets: Targets, finished: Finished) -> bytes:
+    table, names = Predictions.joined([table for _, table in finished]), np.array(targets.names, object)
+    columns: list[tuple[str, Any]] = [
+        ("example", table.examples),
+        ("fold", [record.fold for record, own in finished for _ in own.examples]),
+    ]
+    if targets.exclusive:
+        columns += [("label", names[table.labels]), ("prediction", names[table.probabilities.argmax(1)])]
+    columns.append(("subject", table.subjects))
+    if not targets.exclusive:
+        columns += zip((f"true_{name}" for name in names), _cells(table.labels), strict=True)
+    columns += zip(targets.headers, _cells(table.probabilities), strict=True)
+    columns += [("source", table.sources), ("start", table.starts), ("end", table.ends)]
+    header, cells = zip(*columns, strict=True)
+    return csv_bytes(header, zip(*cells, strict=True))
+
+
+def _cells(values: Any) -> list[list[float | None]]:
+    """The columns of an array, with an empty cell for NaN."""
+    rounded = values.T.astype(float).round(6).tolist()
+    return [[None if math.isnan(value) else value for value in column] for column in rounded]

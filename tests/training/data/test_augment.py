@@ -6,9 +6,9 @@ from schemas.geometry import patch_centers
 from training import Recipe
 from training.data.augment import Preparer, mix
 from training.data.faces import FaceInputs
-from training.data.warp import warp_by_grid, warp_by_opencv, warp_centers
+from training.data.warp import warp_by_grid, warp_by_opencv, warp_points
 
-MAPS = torch.tensor([[[0.9, 0.2, 0.1], [-0.2, 0.9, -0.05]], [[-1.1, 0.0, 0.0], [0.0, 1.1, 0.1]]])
+MAPS = np.float32([[[0.9, 0.2, 0.1], [-0.2, 0.9, -0.05]], [[-1.1, 0.0, 0.0], [0.0, 1.1, 0.1]]])
 
 
 @pytest.fixture
@@ -29,14 +29,14 @@ def test_centers_move_with_the_face():
     images = torch.zeros(2, 1, 64, 64, 1, dtype=torch.uint8)
     images[:, :, 19:22, 39:42] = 255
     centers = (torch.tensor([40.5, 20.5]) / 64).expand(2, 1, 24, 2)
-    for image, moved in zip(warp_by_opencv(images, MAPS, 64), warp_centers(centers, MAPS), strict=True):
+    for image, moved in zip(warp_by_opencv(images, MAPS, 64), warp_points(centers, MAPS), strict=True):
         rows, columns = np.nonzero(image[0, ..., 0].numpy() > 100)
         assert (moved[0, 0] * 64 - 0.5).tolist() == pytest.approx([columns.mean(), rows.mean()], abs=0.5)
 
 
 def test_a_mirrored_patch_takes_its_twins_place(clip_set):
     centers = torch.from_numpy(patch_centers(next(iter(clip_set)).landmarks[:1], 112) + 0.5)[None] / 112
-    mirrored = warp_centers(centers, torch.tensor([[[-1.0, 0, 0], [0, 1, 0]]]))
+    mirrored = warp_points(centers, np.float32([[[-1.0, 0, 0], [0, 1, 0]]]))
     assert (mirrored - centers).norm(dim=-1).max() < 0.1
 
 
@@ -78,3 +78,35 @@ def test_standardising_undoes_dim_light_and_keeps_a_change_between_frames(batch)
     torch.testing.assert_close(dim, bright, atol=0.1, rtol=0)
     assert dim[:, 0].mean() > dim[:, 1:].mean() + 0.5
     assert blank.abs().max() < 1e-3
+
+
+def test_a_mirror_swaps_left_and_right_landmarks_and_turns_the_head_the_other_way(clip_examples):
+    batch = FaceInputs("clip", 4, "whole", landmarks=True).cut(next(iter(clip_examples.values())), Recipe())
+    batch["poses"] = torch.tensor([30.0, 10, 5]).expand(1, 4, 3)
+    preparer = Preparer(Recipe(size=112), [0], [1])
+    mirrored = preparer.plain(batch, mirror=True)
+    assert (mirrored["landmarks"] - batch["landmarks"]).norm(dim=-1).max() < 0.12
+    assert mirrored["poses"][0, 0].tolist() == [-30, 10, -5]
+    twice = preparer.plain(mirrored | {"faces": batch["faces"]}, mirror=True)
+    torch.testing.assert_close(twice["landmarks"], batch["landmarks"])
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("setting", ["blur", "shrink", "noise", "compress"])
+def test_degrading_changes_its_share_of_the_items_a_little(batch, setting, channels):
+    faces = batch["faces"][:1, :1, ..., :channels].repeat(60, 1, 1, 1, 1)
+    stored, preparer = faces.clone(), Preparer(Recipe(size=112, **{setting: 0.5}), [0], [1])
+    changed = preparer.augmented({"faces": faces}, np.random.default_rng(0), 112)["faces"]
+    differences = (changed - preparer.plain({"faces": faces})["faces"]).abs().mean((1, 2, 3, 4))
+    assert 20 <= (differences > 0).sum() <= 40
+    assert differences.max() < 0.12
+    assert torch.equal(faces, stored)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_plain_inputs_can_be_traced_for_any_size_of_batch(batch):
+    preparer = Preparer(Recipe(size=128, standardize=True), [0.4, 0.5, 0.6], [0.25])
+    traced = torch.jit.trace(
+        lambda items: preparer.plain(items, True, 0.9), [{n: t[:1] for n, t in batch.items()}], strict=False
+    )
+    torch.testing.assert_close(traced(batch), preparer.plain(batch, True, 0.9), atol=0.04, rtol=0)

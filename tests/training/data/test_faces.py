@@ -32,10 +32,10 @@ def test_adjacent_runs_leave_out_no_frame(frames):
         st.lists(st.sampled_from([1, 9, 15, 16, 130, 256]), min_size=1, max_size=6), min_size=1, max_size=4
     )
 )
-def test_a_passage_is_short_only_if_its_example_is(examples):
+def test_a_chunk_is_short_only_if_its_example_is(examples):
     frames = np.concatenate(examples)
     firsts = np.cumsum([0, *map(len, examples)])
-    starts = CLIP.passage_starts(frames, firsts[:-1])
+    starts = CLIP.chunk_starts(frames, firsts[:-1])
     assert set(firsts[:-1]) <= set(starts)
     for start, end in itertools.pairwise([*starts, len(frames)]):
         assert frames[start:end].sum() >= 16 or {start, end} <= set(firsts)

@@ -48,7 +48,7 @@ def test_a_stopped_run_resumes_to_the_same_weights(
     run_training(still_set, *OPTIONS, model="interrupted")
     assert weights_of(tmp_path / "run/fold-0") == weights_of(tmp_path / "whole/fold-0")
     losses = [
-        [epoch.loss for epoch in RunFolder(tmp_path / run).part("fold-0").history] for run in ("run", "whole")
+        [epoch.loss for epoch in RunFolder(tmp_path / run).fold("fold-0").history] for run in ("run", "whole")
     ]
     assert losses[0] == losses[1]
     assert not (tmp_path / "run/fold-0/checkpoint.safetensors").exists()

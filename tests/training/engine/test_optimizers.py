@@ -17,7 +17,7 @@ def test_the_l2_norm_steps_as_it_would_through_the_loss():
     adam = torch.optim.Adam(theirs.parameters(), 0.05)
     for step in range(5):
         ours(inputs).square().mean().backward()
-        stepper.step(torch.tensor(stepper.pace(step)))
+        stepper.step(torch.tensor(stepper.lr_scale(step)))
         adam.zero_grad()
         (
             theirs(inputs).square().mean() + 0.5 * torch.cat([one.weight.flatten() for one in theirs]).norm()
@@ -36,7 +36,7 @@ def test_normalised_decay_is_independent_of_the_rate():
 
 def test_the_linear_schedule_rises_then_falls():
     stepper = Stepper(nn.Linear(1, 1), Recipe(schedule="linear", warmup=0.2), 10, bf16=False)
-    assert [stepper.pace(step) for step in (0, 1, 2, 9)] == pytest.approx([0.5, 1, 1, 1 / 8])
+    assert [stepper.lr_scale(step) for step in (0, 1, 2, 9)] == pytest.approx([0.5, 1, 1, 1 / 8])
 
 
 @pytest.mark.parametrize("shape", [(16, 200), (200, 16)])

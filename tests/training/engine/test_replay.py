@@ -52,5 +52,5 @@ def test_replayed_steps_learn_what_plain_ones_do(
         run_training(
             request.getfixturevalue(data), *options, "--compile", mode, model=model, output=tmp_path / mode
         )
-        losses.append([epoch.loss for epoch in RunFolder(tmp_path / mode).part("fold-0").history])
+        losses.append([epoch.loss for epoch in RunFolder(tmp_path / mode).fold("fold-0").history])
     assert losses[1] == pytest.approx(losses[0], rel=0.01)

@@ -21,3 +21,14 @@ def test_other_files_are_refused_and_never_unpickled(tmp_path):
     }.items():
         with pytest.raises(InputError, match=cause):
             training.load_model(tmp_path / name)
+
+
+def test_weights_follow_the_umask_and_any_flipped_bit_is_noticed(run_training, still_set, tmp_path):
+    run_training(still_set, "--fold", 0)
+    file = tmp_path / "run/fold-0/model.safetensors"
+    assert file.stat().st_mode == (tmp_path / "run/results.json").stat().st_mode
+    whole = file.read_bytes()
+    for place in (whole.index(b"sadness"), len(whole) // 2, len(whole) - 1):
+        file.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(InputError, match="damaged"):
+            training.load_model(file)

@@ -4,7 +4,7 @@ import pytest
 
 import training
 from schemas import InputError, open_dataset
-from training.data.corpus import dataset_roster
+from training.data.corpus import example_table
 from training.evaluation.protocols import Splitter
 from training.results.folder import RunFolder
 
@@ -28,9 +28,9 @@ def test_the_test_labels_change_no_weight(run_training, build_stills, still_set,
 
 
 def test_validation_takes_whole_training_subjects(still_set):
-    roster = dataset_roster(still_set)
-    part = Splitter(roster, training.Recipe(validation=0.4)).part("fold-1")
-    sides = [set(roster.examples.subjects[side]) for side in (part.train, part.validation, part.test)]
+    table = example_table(still_set)
+    fold = Splitter(table, training.Recipe(validation=0.4)).fold("fold-1")
+    sides = [set(table.examples.subjects[side]) for side in (fold.train, fold.validation, fold.test)]
     assert all(sides)
     assert sum(map(len, sides)) == len(set.union(*sides)) == 7
 
@@ -38,12 +38,12 @@ def test_validation_takes_whole_training_subjects(still_set):
 def test_copies_of_test_images_are_left_out_unless_asked_for(run_training, split_set, tmp_path):
     honest = run_training(split_set)
     published = run_training(split_set, "--as-published", output=tmp_path / "published")
-    parts = [RunFolder(tmp_path / name).part("split") for name in ("run", "published")]
-    assert [part.trained_on for part in parts] == [30, 31]
+    folds = [RunFolder(tmp_path / name).fold("split") for name in ("run", "published")]
+    assert [fold.trained_on for fold in folds] == [30, 31]
     assert (honest["copies_left_out"], honest["without_copies"], honest["scored"]) == (1, None, 6)
     assert (published["copies_left_out"], published["without_copies"]["scored"]) == (0, 5)
     assert not honest["subject_independent"]
-    assert parts[0].history[-1].validation_accuracy is not None
+    assert folds[0].history[-1].validation_accuracy is not None
 
 
 def test_leaving_one_subject_out_counts_rejected_and_unlabelled_rows(run_training, build_stills, crops_table):

@@ -1,14 +1,16 @@
 import math
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from training.config.targets import Targets
 from training.report.command import main
 from training.report.curves import draw_curves
 from training.report.faces import lay_attention
-from training.report.outcomes import Outcome, by_subject, mistakes
-from training.results.folder import Epoch
+from training.report.outcomes import by_subject, mistakes, outcomes_of
+from training.results.records import Epoch
 
 
 @pytest.mark.parametrize(
@@ -64,10 +66,15 @@ def test_a_folder_that_is_no_run_is_refused(tmp_path, refusal):
 
 
 def test_mistakes_and_subjects_come_worst_first():
-    cases = [("1", "x", 0.99), ("1", "y", 0.6), ("2", "y", 0.9), (None, "x", 0.5)]
-    outcomes = [Outcome("example", subject, "x", said, sure) for subject, said, sure in cases]
-    assert [outcome.confidence for outcome in mistakes(outcomes)] == [0.9, 0.6]
-    assert [(score.name, score.accuracy) for score in by_subject(outcomes)] == [("2", 0), ("1", 0.5)]
+    targets = Targets("classes", ("x", "y"))
+    table = SimpleNamespace(
+        examples=list("abcd"),
+        subjects=["1", "1", "2", None],
+        labels=np.zeros(4, int),
+        probabilities=np.array([[0.99, 0.01], [0.4, 0.6], [0.1, 0.9], [0.5, 0.5]]),
+    )
+    assert [outcome.confidence for outcome in mistakes(outcomes_of(targets, table))] == [0.9, 0.6]
+    assert [(one.name, one.score) for one in by_subject(targets, table)] == [("2", 0), ("1", 0.5)]
 
 
 def test_curves_are_thinned_and_skip_a_diverged_epoch():

@@ -9,11 +9,14 @@ from training.data.corpus import Indices
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
-    """One model of a run. The arrays are positions among examples."""
+class Fold:
+    """A fold of cross-validation, an official split, or the final model's data.
+
+    The arrays are positions among the examples.
+    """
 
     name: str
-    fold: int | None
+    number: int | None
     train: Indices
     validation: Indices
     test: Indices
