@@ -1,5 +1,7 @@
 """When two spellings mean one subject, label, emotion or split."""
 
+import difflib
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -27,10 +29,13 @@ _SPLITS = {
 }
 _WHOLE_NUMBER = re.compile(r"0*([0-9]+)(?:[.,]0{1,2})?")
 _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
+_SERIAL = re.compile(r"[0-9]+|(?<=[ _-])[a-z]\Z")
+_NEGATIONS = ("un", "in", "dis", "non", "non-", "non_", "not ", "not_", "no ", "no_")
+_MOST_LABELS_COMPARED = 100
 
 
 def tidy_name(text: str) -> str:
-    """Single spaces, composed accents, whole numbers as a spreadsheet saves them: 01 and 1.0 are 1."""
+    """Collapse spaces, normalise Unicode, and write whole numbers plainly: 01 and 1.0 become 1."""
     text = " ".join(unicodedata.normalize("NFKC", text).split())
     number = _WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text
@@ -61,7 +66,7 @@ def split_named(text: str) -> str | None:
 
 
 def label_spellings(labels: Iterable[str]) -> dict[str, str]:
-    """Each label's class. The user's word stands, unless the same emotion also comes under another."""
+    """Each label's class: the user's own word, or the standard name where two words mean one emotion."""
     labels = set(labels)
     words: dict[str, set[str]] = {}
     for label in labels:
@@ -78,3 +83,24 @@ def subject_spellings(subjects: Iterable[str]) -> dict[str, str]:
     return {
         name: chosen.setdefault(canonical_subject(name), tidy_name(name)) for name in sorted(set(subjects))
     }
+
+
+def similar_labels(labels: Iterable[str]) -> list[tuple[str, str]]:
+    """Pairs of labels of which one may be a typo of the other, such as hapy and happy."""
+    words = sorted({canonical_label(label) for label in labels})
+    if len(words) > _MOST_LABELS_COMPARED:
+        return []
+    spellings = {word: [word, *(k for k, name in _STANDARD.items() if name == word)] for word in words}
+    return [
+        (first, second)
+        for first, second in itertools.combinations(words, 2)
+        if not (is_emotion(first) and is_emotion(second))
+        and any(itertools.starmap(_is_typo, itertools.product(spellings[first], spellings[second])))
+    ]
+
+
+def _is_typo(first: str, second: str) -> bool:
+    # AU1 and AU12, take_a and take_b, and happy and unhappy differ on purpose.
+    numbered = _SERIAL.sub("", first) == _SERIAL.sub("", second)
+    negated = max(first, second, key=len) in (word + min(first, second, key=len) for word in _NEGATIONS)
+    return not (numbered or negated) and difflib.SequenceMatcher(None, first, second).ratio() >= 0.75

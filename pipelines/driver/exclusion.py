@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from pipelines import naming
 from pipelines.driver.previous import PreviousBuild
-from pipelines.sources.listing import canonical_subject
 from pipelines.sources.source import Source
 from schemas.errors import InputError
+from schemas.names import canonical_subject
 from schemas.settings import Settings
 
 

@@ -10,7 +10,8 @@ from pipelines.driver.options import BuildOptions
 from pipelines.driver.previous import PreviousBuild
 from pipelines.faces.cache import predictor_name
 from pipelines.sources.exclusions import read_exclusions
-from pipelines.sources.listing import list_sources, with_one_spelling
+from pipelines.sources.labels import with_one_spelling
+from pipelines.sources.listing import list_sources
 from pipelines.sources.source import Listing, Source
 from schemas.errors import InputError
 from schemas.fields import non_defaults
@@ -48,7 +49,12 @@ class Plan:
 def make_plan(request: BuildOptions, earlier: PreviousBuild) -> Plan:
     listings = [
         list_sources(
-            url, request.layout, pattern=request.pattern, skip=request.output, profile=request.profile
+            url,
+            request.layout,
+            pattern=request.pattern,
+            skip=request.output,
+            profile=request.profile,
+            tier=request.tier,
         )
         for url in request.sources
     ]

@@ -1,25 +1,34 @@
-"""List one `--source`, without opening any media."""
+"""List one `--source`: choose its reader or layout, and check what it gives. No media are decoded."""
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from pipelines.sources.layouts import fer2013
+from pipelines.sources.annotations import boris, elan_text
+from pipelines.sources.annotations.eaf import read_eaf
+from pipelines.sources.annotations.elan import list_documents
+from pipelines.sources.labels import with_classes_checked, with_one_spelling
+from pipelines.sources.layouts import elan, fer2013, ferplus, meld
 from pipelines.sources.pattern import list_by_pattern
 from pipelines.sources.registry import layout_named, recognised_layouts
-from pipelines.sources.source import Listing, Source
+from pipelines.sources.source import Listing, Media, Source
 from pipelines.sources.table import list_table, lists_labels
-from pipelines.sources.tree import Tree, is_hidden, is_image, is_video, passed_over
+from pipelines.sources.table_paths import parent_of
+from pipelines.sources.tree import Tree, file_media, is_hidden, is_media, passed_over, path_ending
 from schemas import storage
 from schemas.errors import InputError
-from schemas.names import canonical_subject as canonical_subject
-from schemas.names import label_spellings, subject_spellings
 from schemas.storage import Entry
-from schemas.tables.grids import MAX_ROWS, is_table
+from schemas.tables.grids import MAX_ROWS, is_table, read_grids, suffix_of
+from schemas.urls import is_http, without_secrets
 
 MAX_SOURCES = MAX_ROWS
 _UNDECODED = re.compile("[\udc80-\udcff]")
+_THUMBNAIL = re.compile(r"tracks/[0-9a-f]+-[0-9]+\.jpg")
+_PUBLISHED_SHEETS = {"ferplus": ferplus.VOTES, "meld": meld.SHEET}
+_SIDE_FILES = (".eaf", ".pfsx", ".npy")
+"""With tables, the files from which layouts read their labels. ELAN keeps its preferences in .pfsx."""
 
 
 def list_sources(
@@ -31,79 +40,88 @@ def list_sources(
     profile: str | None = None,
     tier: str | Sequence[str] | None = None,
 ) -> Listing:
-    """The sources of a folder, a table or one media file, sorted by name; a file's rows keep their order.
+    """The sources of a folder, table, ELAN file or media file, by name. A file's rows keep their order.
 
-    `skip` is a folder to leave out: the output. `profile` is the one that the user named, if any.
+    `skip` is the output folder, whose own files are no sources. `profile` is the one that the user named, if
+    any, and `tier` the ELAN tiers that hold the labels.
     """
     url = storage.absolute(url)
     if pattern and layout not in (None, "folder"):
         raise InputError(f"The {layout} layout has its own paths. Give --layout or --pattern, not both.")
-    try:
-        entry = storage.stat(url)
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"The source {url} doesn't exist. Give a folder, a table or a media file.") from None
-    if entry is not None and is_table(url) and not pattern:
-        listing = _list_table(url, layout, skip, profile)
-    elif entry is not None:
-        listing = _list_tree(Tree(posixpath.dirname(url), (entry,), profile), layout or "folder", pattern)
-    else:
-        listing = _list_folder(url, layout, pattern, skip, profile)
+    # The files are filled in by whichever branch needs them.
+    tree = Tree(url, (), profile, (tier,) if isinstance(tier, str) else tuple(tier or ()))
+    listing, shown = _list(tree, layout, pattern, skip), storage.public(url)
     if not listing.sources:
         kind = f"nothing of the {layout} layout" if layout not in (None, "folder") else "no videos or images"
-        raise InputError(" ".join((f"Found {kind} in {url}. Check the path.", *listing.notes)))
+        raise InputError(" ".join((f"Found {kind} in {shown}. Check the path.", *listing.notes)))
     if len(listing.sources) > MAX_SOURCES:
-        raise InputError(f"{url} has more than {MAX_SOURCES:,} sources. Build it as several data sets.")
+        raise InputError(f"{shown} has more than {MAX_SOURCES:,} sources. Build it as several data sets.")
     if garbled := next((source.name for source in listing.sources if _UNDECODED.search(source.name)), None):
         raise InputError(
             f"The name {garbled!a} is not UTF-8, as when an archive is unpacked in the wrong encoding. "
             "Rename it, or unpack the archive again."
         )
-    sources = sorted(with_one_spelling(listing.sources), key=lambda source: source.name)
-    stills = all(source.media.kind in ("image", "pixels") for source in sources)
-    return replace(listing, sources=tuple(sources), profile=listing.profile or ("still" if stills else None))
+    sources = tuple(sorted(with_one_spelling(listing.sources), key=lambda source: source.name))
+    listing = with_classes_checked(replace(listing, sources=sources), shown)
+    notes = [without_secrets(note) for note in listing.notes]
+    if tree.tiers and "tier" not in sources[0].extras:
+        notes.append(f"{shown} holds no ELAN annotations, so --tier doesn't apply to it.")
+    stills = all(item.media.kind in ("image", "pixels") for item in sources) and not _moves(sources[0].media)
+    return replace(listing, profile=listing.profile or ("still" if stills else None), notes=tuple(notes))
 
 
 def is_annotation_file(url: str) -> bool:
     """Whether the name is that of a table or an ELAN file, which lists media, and not that of media."""
-    return is_table(url) or url.lower().endswith(".eaf")
+    return is_table(url) or suffix_of(url) == ".eaf"
 
 
-def with_one_spelling(sources: Sequence[Source]) -> list[Source]:
-    """The same sources, with one spelling for each label and each subject."""
-    labels = label_spellings(source.label for source in sources if source.label)
-    subjects = subject_spellings(name for item in sources for name in (item.subject, item.subject_b) if name)
-    respelt = []
-    for source in sources:
-        label = labels.get(source.label or "")
-        first, second = subjects.get(source.subject or ""), subjects.get(source.subject_b or "")
-        same = (label, first, second) == (source.label, source.subject, source.subject_b)
-        respelt.append(source if same else replace(source, label=label, subject=first, subject_b=second))
-    return respelt
+def _list(tree: Tree, layout: str | None, pattern: str | None, skip: str | None) -> Listing:
+    url = tree.url
+    try:
+        entry = storage.stat(url)
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(
+            f"The source {storage.public(url)} doesn't exist. Give a folder, a table or a media file."
+        ) from None
+    if entry is None:
+        return _list_folder(tree, layout, pattern, skip)
+    if is_annotation_file(url) and not pattern:
+        sheets = (name for name, sheet in _PUBLISHED_SHEETS.items() if path_ending(sheet).search(url))
+        layout = layout or next(sheets, None)
+        if layout == "fer2013" or (layout is None and fer2013.is_pixel_table(url)):
+            return fer2013.from_table(url)
+        if layout in (None, "folder", "elan"):
+            return _list_annotations(url, tree.tiers)
+        # The sheet of a known data set stands for the folder that it lies in.
+        return _list_folder(replace(tree, url=parent_of(url)), layout, None, skip)
+    if is_http(url) and "?" in url:
+        return Listing(
+            (Source(storage.public(url).removeprefix(f"{parent_of(url)}/"), file_media(url, entry)),)
+        )
+    return _list_tree(replace(tree, url=parent_of(url), files=(entry,)), layout or "folder", pattern)
 
 
-def _list_table(url: str, layout: str | None, skip: str | None, profile: str | None) -> Listing:
-    if layout == "fer2013" or (layout is None and fer2013.is_pixel_table(url)):
-        return fer2013.from_table(url)
-    if layout in (None, "folder"):
-        return list_table(url)
-    # The sheet of a known data set stands for the folder that it lies in.
-    return _list_folder(posixpath.dirname(url), layout, None, skip, profile)
+def _list_annotations(url: str, tiers: Sequence[str]) -> Listing:
+    if suffix_of(url) == ".eaf":
+        return list_documents(parent_of(url), [read_eaf(url)], tiers)
+    grids = read_grids(url)
+    if boris.recognises(grids):
+        return boris.list_export(url, grids)
+    return elan_text.list_export(url, grids, tiers) if elan_text.recognises(grids) else list_table(url, grids)
 
 
-def _list_folder(
-    url: str, layout: str | None, pattern: str | None, skip: str | None, profile: str | None
-) -> Listing:
-    files = storage.list_files(url)
-    outputs = _outputs(url, files, skip)
-    files = [entry for entry in files if not entry.path.startswith(outputs)]
+def _list_folder(tree: Tree, layout: str | None, pattern: str | None, skip: str | None) -> Listing:
+    files = storage.list_files(tree.url)
+    if outputs := _outputs(tree.url, files, skip):
+        files = [entry for entry in files if not _is_built(entry.path, outputs)]
     hidden = {entry.path for entry in files if is_hidden(entry.path)}
-    tree = Tree(url, tuple(entry for entry in files if entry.path not in hidden), profile)
+    tree = replace(tree, files=tuple(entry for entry in files if entry.path not in hidden))
     listing = _list_tree(tree, layout, pattern)
     return replace(listing, notes=(*listing.notes, *passed_over(hidden, "hidden files")))
 
 
 def _outputs(url: str, files: Sequence[Entry], skip: str | None) -> tuple[str, ...]:
-    """The data sets inside a source. Their thumbnails are no sources."""
+    """The folders of the data sets that lie inside a source."""
     manifests = {
         entry.path.removesuffix("dataset.json") for entry in files if entry.path.endswith("/dataset.json")
     }
@@ -115,47 +133,84 @@ def _outputs(url: str, files: Sequence[Entry], skip: str | None) -> tuple[str, .
     return tuple(folders)
 
 
+def _is_built(path: str, outputs: Sequence[str]) -> bool:
+    """Whether a build may have written it. The user's own files in an output folder still count."""
+    inside = [path.removeprefix(folder) for folder in outputs if path.startswith(folder)]
+    ours = ("shards/", "work/", "index-", "rejected", "tracks.csv", "dataset.", "report.html")
+    return any(
+        _THUMBNAIL.fullmatch(name) or (name.startswith(ours) and not is_media(name)) for name in inside
+    )
+
+
 def _list_tree(tree: Tree, layout: str | None, pattern: str | None) -> Listing:
     known = [] if layout or pattern else recognised_layouts(tree)
     if len(known) > 1:
         raise InputError(
             f"{tree.url} holds several data sets: {', '.join(known)}. Name one with --layout, or give "
-            "each folder as a --source. For CASME II, SAMM and SMIC together, use --layout megc."
+            "each folder as a --source."
+            + " For CASME II, SAMM and SMIC together, use --layout megc."
+            * ("samm" in known)
         )
-    if not (layout or pattern or known) and (sheet := _label_sheet(tree)):
-        listing = list_table(tree.locate(sheet))
-        note = f"Took the sources from {sheet}. To read the folders instead, pass --layout folder."
-        return replace(listing, notes=(note, *listing.notes))
+    if not (layout or pattern or known):
+        documents = elan.documents(tree)
+        if not (documents and tree.tiers) and (sheet := _label_sheet(tree, exports=not documents)):
+            listing = _list_annotations(tree.locate(sheet), tree.tiers)
+            note = f"Took the sources from {sheet}. To read the folders instead, pass --layout folder."
+            return replace(listing, notes=(note, *listing.notes))
+        known = ["elan"] * bool(documents)
     name = layout or next(iter(known), "folder")
     listing = list_by_pattern(tree, pattern) if pattern else layout_named(name)(tree)
-    notes = (
-        [f"Recognised the {name} layout. To read it as plain folders, pass --layout folder."] if known else []
-    )
-    listed = {source.name for source in listing.sources} | {source.media.url for source in listing.sources}
-    others = [entry.path for entry in tree.files if entry.path not in listed]
+    notes = [f"Recognised the {name} layout. To read it as plain folders, pass --layout folder."] * len(known)
+    return replace(listing, notes=(*notes, *listing.notes, *_unused(tree, listing, name, pattern)))
+
+
+def _unused(tree: Tree, listing: Listing, layout: str, pattern: str | None) -> Iterator[str]:
+    """Notes on the files that gave no source."""
+    prefix = f"{tree.url}/"
+    used = {source.media.url.removeprefix(prefix) for source in listing.sources}
     others = [
+        entry.path
+        for entry in tree.files
+        if entry.path not in used and (posixpath.dirname(entry.path) or tree.url) not in used
+    ]
+    yield from passed_over(filter(is_media, others), f"media files that the {layout} layout doesn't use")
+    strays = [
         path
         for path in others
-        if listed.isdisjoint((tree.locate(path), tree.locate(posixpath.dirname(path))))
+        if not is_media(path)
+        and (layout == "folder" or not (is_table(path) or suffix_of(path) in _SIDE_FILES))
     ]
-    unused = {path for path in others if is_image(path) or is_video(path)}
-    notes += [*listing.notes, *passed_over(unused, f"media files that the {name} layout doesn't use")]
-    # A layout's tables are its label files, which it has read.
-    strays = [path for path in others if path not in unused and (name == "folder" or not is_table(path))]
-    notes += passed_over(strays, "files that are no videos or images")
+    yield from passed_over(strays, "files that are no videos or images")
     tables = [path for path in strays if is_table(path) and "/" not in path and not path.endswith(".txt")]
     if tables and not pattern:
-        notes.append(f"To take labels from {tables[0]}, give that file as the source, not its folder.")
-    return replace(listing, notes=tuple(notes))
+        yield f"To take labels from {tables[0]}, give that file as the source, not its folder."
 
 
-def _label_sheet(tree: Tree) -> str | None:
-    """A table of labels outranks folder names, which may be days or cameras and would hide the subjects."""
-    tables = (entry.path for entry in tree.files if "/" not in entry.path and is_table(entry.path))
-    sheets = [path for path in tables if lists_labels(tree.locate(path))]
+def _label_sheet(tree: Tree, *, exports: bool) -> str | None:
+    """A table of labels outranks folder names, which may be days or cameras and would hide the subjects.
+
+    With `exports`, so do ELAN's text exports.
+    """
+    sheets = []
+    for path in (entry.path for entry in tree.files if "/" not in entry.path and is_table(entry.path)):
+        with suppress(InputError):  # A file that can't be opened as a table is a stray, and is named as one.
+            grids = read_grids(tree.locate(path))
+            is_elan = elan_text.recognises(grids)
+            sheets += [path] * (exports if is_elan else lists_labels(grids) or boris.recognises(grids))
     if len(sheets) > 1:
         raise InputError(
-            f"{tree.url} holds several tables of labels: {', '.join(sheets[:5])}. Give one as the source, "
-            "or pass --layout folder to read the folders."
+            f"{tree.url} holds several tables of labels: {', '.join(sheets[:5])}. Give each that you want "
+            "as a --source, or pass --layout folder to read the folders."
         )
     return next(iter(sheets), None)
+
+
+def _moves(media: Media) -> bool:
+    """Whether an image is an animated WebP or PNG. A folder of those holds clips, as one of GIFs does."""
+    if media.kind != "image" or not media.size or suffix_of(media.url) not in (".webp", ".png"):
+        return False
+    with suppress(OSError):  # Extraction rejects it, with the reason.
+        head = storage.read(media.url, 0, min(media.size, 4096))
+        animated_webp = head[12:16] == b"VP8X" and any(flags & 2 for flags in head[20:21])
+        return animated_webp or b"acTL" in head.partition(b"IDAT")[0]
+    return False

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pipelines.sources.source import Listing, Source, Span
@@ -21,12 +21,12 @@ _CODING = {
 _FRAMES = ("onset", "apex", "offset")
 
 
-def with_published_folds(sources: Sequence[Source], notes: Iterable[str] = ()) -> Listing:
-    """A part of a data set that lies within one published fold gets new folds."""
-    if len({source.fold for source in sources}) == 1:
-        sources = [replace(source, fold=None) for source in sources]
-        notes = (*notes, "These actors lie in one published fold, so new folds are made.")
-    return Listing(tuple(sources), "clip", notes=tuple(notes))
+def with_published_folds(name: str, sources: Sequence[Source]) -> Listing:
+    """The listing of a data set with its own folds. A subset that lies within one of them gets new folds."""
+    if len({source.fold for source in sources}) != 1:
+        return Listing(tuple(sources), "clip", published=name)
+    note = "These actors lie in one published fold, so new folds are made."
+    return Listing(tuple(replace(item, fold=None) for item in sources), "clip", notes=(note,), published=name)
 
 
 def is_cropped(tree: Tree, folder: str) -> bool:
@@ -37,7 +37,7 @@ def is_cropped(tree: Tree, folder: str) -> bool:
 def frame_folders(tree: Tree, pattern: str) -> dict[tuple[str, ...], str]:
     """The folders of frames whose path ends in `pattern`, by its groups in lower case.
 
-    A download may hold each clip several times. This takes the fullest copy, and of equals the uncropped.
+    A download may hold each clip several times. This takes the edition with most clips, preferring uncropped.
     """
     editions: dict[str, dict[tuple[str, ...], str]] = {}
     search = path_ending(pattern).search
@@ -54,7 +54,7 @@ def frame_folders(tree: Tree, pattern: str) -> dict[tuple[str, ...], str]:
 
 
 def coded_clips(
-    tree: Tree, sheet: str, folders: Mapping[tuple[str, ...], str], classes: Mapping[str, str]
+    name: str, tree: Tree, sheet: str, folders: Mapping[tuple[str, ...], str], classes: Mapping[str, str]
 ) -> Listing:
     """Micro-expressions at 200 frames a second, from a coding sheet in the form of CASME II's and SAMM's.
 
@@ -98,7 +98,7 @@ def coded_clips(
         )
     if stray_apexes:
         notes.append(f"{stray_apexes} apexes lie outside their clip, and are taken as unknown.")
-    return Listing(tuple(sources.values()), "micro", "loso", tuple(notes))
+    return Listing(tuple(sources.values()), "micro", "loso", tuple(notes), published=name)
 
 
 def _span(row: Row, numbers: Quantities) -> Span:

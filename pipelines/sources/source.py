@@ -13,7 +13,7 @@ class Media:
 
     kind: Literal["video", "image", "frames", "pixels"]
     url: str
-    """Absolute. For pixels, the table's."""
+    """Absolute; for pixels, the table's. It may be signed: store and print only `storage.public(url)`."""
     size: int
     """In bytes; for a folder, summed."""
     fingerprint: str
@@ -29,7 +29,7 @@ class Media:
         if self.kind == "pixels":
             return self.fingerprint
         if not storage.is_local(self.url):
-            return self.url
+            return storage.public(self.url)
         try:
             status = os.stat(self.url)
         except OSError:  # It has vanished since it was listed, which extraction reports.
@@ -40,16 +40,19 @@ class Media:
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A part of the media, by seconds or by frames. None leaves that end open."""
+    """A range of the media, in seconds or in frames. None leaves that end open."""
 
     start: float | None = None
     """Seconds from the first frame shown."""
     end: float | None = None
-    """A frame shown at this very time is left out."""
+    """Exclusive."""
     onset: int | None = None
     """Inclusive, as is `offset`: the numbers in a folder's file names, or from 0 in a video."""
     apex: int | None = None
     offset: int | None = None
+
+
+WHOLE = Span()
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +62,7 @@ class Source:
     name: str
     """The path relative to the table or folder, with forward slashes. Keys are made from it."""
     media: Media
-    span: Span = Span()
+    span: Span = WHOLE
     cropped: bool = False
     """The media are face crops already."""
     label: str | None = None
@@ -71,11 +74,13 @@ class Source:
     split: str | None = None
     """train, validation or test."""
     extras: dict[str, str] = field(default_factory=dict)
-    """The user's other columns."""
+    """The user's other columns. Sources with equal values may share one dictionary, so never change it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Listing:
+    """What one `--source` gives."""
+
     sources: tuple[Source, ...]
     profile: str | None = None
     """The layout's own profile."""

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import xxhash
 
@@ -13,21 +13,79 @@ from pipelines.sources.source import Media
 from schemas import storage
 from schemas.errors import InputError
 from schemas.storage import Entry
+from schemas.tables.grids import suffix_of
 
-_IMAGE = re.compile(r"\.(jpe?g|jpe|jfif|jp2|png|bmp|tiff?|webp|avif|hei[cf]|p[pgn]m)\Z", re.IGNORECASE)
-_VIDEO = re.compile(
-    r"\.(mp4|m[24]v|mov|qt|avi|mkv|webm|f[l4]v|wmv|asf|mpe?g|ts|m2?ts|vob|ogv|3g[p2]|dv|mxf|y4m|gif|h264|hevc)\Z",
-    re.IGNORECASE,
+_IMAGES = frozenset(
+    [
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".jp2",
+        ".png",
+        ".bmp",
+        ".tif",
+        ".tiff",
+        ".webp",
+        ".avif",
+        ".heic",
+        ".heif",
+        ".hif",
+        ".ppm",
+        ".pgm",
+        ".pnm",
+    ]
+)
+_VIDEOS = frozenset(
+    [
+        ".mp4",
+        ".m2v",
+        ".m4v",
+        ".mov",
+        ".qt",
+        ".avi",
+        ".mkv",
+        ".webm",
+        ".flv",
+        ".f4v",
+        ".wmv",
+        ".asf",
+        ".mpg",
+        ".mpeg",
+        ".ts",
+        ".mts",
+        ".m2ts",
+        ".vob",
+        ".ogv",
+        ".3gp",
+        ".3g2",
+        ".dv",
+        ".mxf",
+        ".y4m",
+        ".gif",
+        ".apng",
+        ".h264",
+        ".264",
+        ".h265",
+        ".265",
+        ".hevc",
+        ".mjpeg",
+        ".mjpg",
+    ]
 )
 _NUMBER = re.compile(r"[0-9]+")
 
 
 def is_image(path: str) -> bool:
-    return _IMAGE.search(path) is not None
+    return suffix_of(path) in _IMAGES
 
 
 def is_video(path: str) -> bool:
-    return _VIDEO.search(path) is not None
+    return suffix_of(path) in _VIDEOS
+
+
+def is_media(path: str) -> bool:
+    return is_image(path) or is_video(path)
 
 
 def is_hidden(path: str) -> bool:
@@ -41,17 +99,24 @@ def file_media(url: str, entry: Entry) -> Media:
 
 def frames_media(url: str, entries: Sequence[Entry], frame_rate: float = 25.0) -> Media | None:
     """The images of one folder as a clip, or None unless each has a number of its own."""
-    names = [posixpath.basename(entry.path) for entry in entries]
+    names = tuple(posixpath.basename(entry.path) for entry in entries)
+    if not (files := _numbered(names)):
+        return None
+    state = sorted(f"{name}:{entry.fingerprint}" for name, entry in zip(names, entries, strict=True))
+    fingerprint = xxhash.xxh3_128_hexdigest(ascii(state).encode())
+    return Media("frames", url, sum(entry.size for entry in entries), fingerprint, files, frame_rate)
+
+
+@lru_cache(maxsize=1024)
+def _numbered(names: tuple[str, ...]) -> tuple[tuple[int, str], ...]:
+    """Cached so that folders with the same file names, as most in a data set are, share one tuple."""
     numbers = [[int(digits) for digits in _NUMBER.findall(name.rpartition(".")[0])] for name in names]
     # The counter is usually the last number of a name, but not in 0001_cam2.png.
     for place in range(1, min(map(len, numbers), default=0) + 1):
         files = {found[-place]: name for found, name in zip(numbers, names, strict=True)}
         if len(files) == len(names):
-            state = sorted(f"{name}:{entry.fingerprint}" for name, entry in zip(names, entries, strict=True))
-            fingerprint = xxhash.xxh3_128_hexdigest(ascii(state).encode())
-            size = sum(entry.size for entry in entries)
-            return Media("frames", url, size, fingerprint, tuple(sorted(files.items())), frame_rate)
-    return None
+            return tuple(sorted(files.items()))
+    return ()
 
 
 def passed_over(paths: Iterable[str], what: str) -> tuple[str, ...]:
@@ -70,6 +135,8 @@ class Tree:
     """Sorted, and without hidden files."""
     profile: str | None = None
     """The profile that the user named, if any."""
+    tiers: tuple[str, ...] = ()
+    """The ELAN tiers that the user named, if any."""
 
     @cached_property
     def videos(self) -> tuple[Entry, ...]:
@@ -111,10 +178,14 @@ class Tree:
         """The URL of the label file that a data set comes with. Of several editions, the last by name."""
         found = self.matching(pattern)
         if not found:
-            raise InputError(f"{self.url} holds no {usual_name}. Put it in that folder, or in one below.")
+            raise InputError(
+                f"{self.url} holds no {usual_name}. Put it there, or give a folder that holds both it and "
+                "the media. To read plain folders, pass --layout folder."
+            )
         return self.locate(max(found, key=lambda item: posixpath.basename(item[0].path))[0].path)
 
 
+@lru_cache
 def path_ending(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?:\A|/)(?:{pattern})\Z", re.IGNORECASE)
 

@@ -5,16 +5,19 @@ import datetime
 import io
 import itertools
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from schemas import storage
 from schemas.errors import InputError
 from schemas.tables.spreadsheet import unguarded
+from schemas.urls import is_http
 
-MAX_BYTES = 512 << 20
+MAX_BYTES = 1 << 30
 MAX_ROWS = 3_000_000
+"""Below the first, counting empty rows and titles, so that a count of line ends can refuse a file."""
 MAX_CELLS = 50_000_000
 HEAD_ROWS = 100
 """A header must lie within this many rows of the top."""
@@ -36,35 +39,45 @@ class Grid:
     separator: str | None = None
     ends_abruptly: bool = False
     """The text stops without a line end."""
+    lines: int = 0
+    """In the text. 0 for other formats, whose size is checked when they are opened."""
+
+
+def suffix_of(url: str) -> str:
+    """In lower case, with its dot, and without the query of an HTTP URL."""
+    name = (url.partition("?")[0] if is_http(url) else url).rpartition("/")[2]
+    _, dot, suffix = name.rpartition(".")
+    return dot + suffix.lower() if dot else ""
 
 
 def is_table(url: str) -> bool:
-    return url.lower().endswith(SUFFIXES)
+    return suffix_of(url) in SUFFIXES
 
 
 def read_grids(url: str) -> list[Grid]:
-    data = _read(url)
-    suffix = PurePosixPath(url).suffix.lower()
+    data, suffix = read_bytes(url), suffix_of(url)
     if suffix == ".parquet" or data.startswith(b"PAR1"):
-        return [Grid(*_split(url, _parquet_rows(url, data)))]
+        return [Grid(*_split(_parquet_rows(url, data)))]
     if suffix in _WORKBOOKS or data.startswith(b"PK\x03\x04"):
-        return [Grid(*_split(url, rows), sheet=name) for name, rows in _sheets(url, data)]
-    _check_size(url, data.count(b"\n") - HEAD_ROWS, 1)
+        return [Grid(*_split(rows), sheet=name) for name, rows in _sheets(url, data)]
+    abrupt = not data[-4:].rstrip(b"\0").endswith((b"\n", b"\r"))
+    lines = max(data.count(b"\n"), data.count(b"\r")) + abrupt
+    check_size(url, lines - 1, 1)
     encoding = _encoding(url, data)
-    abrupt = not data.rstrip(b"\0").endswith((b"\n", b"\r"))
     return [
-        Grid(*_split(url, _text_rows(url, data, encoding, separator)), None, separator, abrupt)
+        Grid(*_split(_text_rows(url, data, encoding, separator)), None, separator, abrupt, lines)
         for separator in _SEPARATORS
     ]
 
 
 def read_lines(url: str) -> list[str]:
     """A plain text file's lines, trimmed."""
-    data = _read(url)
+    data = read_bytes(url)
     return [_text(line) for line in _lines(url, data, _encoding(url, data))]
 
 
-def _read(url: str) -> bytes:
+def read_bytes(url: str) -> bytes:
+    """A whole annotation file, within the size limit."""
     try:
         entry = storage.stat(url)
     except FileNotFoundError:
@@ -72,8 +85,12 @@ def _read(url: str) -> bytes:
     if entry is None:
         raise InputError(f"{url} is a folder. Give a CSV, xlsx or Parquet file.")
     if entry.size > MAX_BYTES:
-        raise InputError(f"{url} is larger than a table may be ({MAX_BYTES >> 20} MB). Split it.")
+        raise _too_large(url)
     return storage.read(url)
+
+
+def _too_large(url: str) -> InputError:
+    return InputError(f"{url} is larger than a table may be ({MAX_BYTES >> 30} GB, uncompressed). Split it.")
 
 
 def _encoding(url: str, data: bytes) -> str:
@@ -89,17 +106,12 @@ def _not_text(url: str) -> InputError:
     return InputError(f"{url} is not text in a known encoding. Save it as UTF-8 CSV, or as xlsx.")
 
 
-def _split(url: str, rows: Iterable[Iterable[object]]) -> tuple[list[list[str]], Iterator[list[str]]]:
-    def as_text() -> Iterator[list[str]]:
-        for count, row in enumerate(rows):
-            _check_size(url, count - HEAD_ROWS, 1)
-            yield [_text(cell) for cell in row]
-
-    texts = as_text()
+def _split(rows: Iterable[Iterable[object]]) -> tuple[list[list[str]], Iterator[list[str]]]:
+    texts = ([_text(cell) for cell in row] for row in rows)
     return list(itertools.islice(texts, HEAD_ROWS)), texts
 
 
-def _check_size(url: str, rows: int, columns: int) -> None:
+def check_size(url: str, rows: int, columns: int) -> None:
     if rows > MAX_ROWS or rows * columns > MAX_CELLS:
         raise InputError(
             f"{url} is past the limit of {MAX_ROWS:,} rows and {MAX_CELLS:,} cells a table. Split it."
@@ -128,7 +140,7 @@ def _parquet_rows(url: str, data: bytes) -> Iterator[Iterable[object]]:
 
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
-        _check_size(url, file.metadata.num_rows, file.metadata.num_columns)
+        check_size(url, file.metadata.num_rows, file.metadata.num_columns)
         yield file.schema_arrow.names
         for batch in file.iter_batches():
             yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
@@ -139,7 +151,10 @@ def _parquet_rows(url: str, data: bytes) -> Iterator[Iterable[object]]:
 def _sheets(url: str, data: bytes) -> Iterator[tuple[str, Iterable[Iterable[object]]]]:
     import python_calamine as calamine
 
-    merges = not url.lower().endswith(".ods")
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise _too_large(url)
+    merges = suffix_of(url) != ".ods"
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         for about in book.sheets_metadata:
@@ -149,13 +164,13 @@ def _sheets(url: str, data: bytes) -> Iterator[tuple[str, Iterable[Iterable[obje
             ):
                 continue
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=merges)
-            _check_size(url, sheet.total_height - HEAD_ROWS, sheet.total_width)
+            check_size(url, sheet.total_height, sheet.total_width + 1)
             rows = [
                 [cell.value if isinstance(cell, calamine.CellError) else cell for cell in row]
                 for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
             ]
             for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-                # A cell merged downwards speaks for each of its rows.
+                # A cell merged downwards gives its value to each of its rows.
                 for row in rows[top + 1 : bottom + 1]:
                     row[left : left + 1] = rows[top][left : left + 1]
             yield about.name, rows

@@ -1,19 +1,21 @@
-"""The one way in for tables: CSV, xlsx or Parquet, as people and spreadsheets save them."""
+"""Find a table's header and read its rows: CSV, xlsx or Parquet, as people and spreadsheets save them."""
 
 import difflib
+import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from array import array
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain
 
 from schemas import storage
 from schemas.errors import InputError
-from schemas.names import split_named
-from schemas.tables.grids import Grid, read_grids
+from schemas.tables.grids import Grid, check_size, read_grids
+from schemas.tables.rows import Row as Row
+from schemas.tables.rows import Table as Table
 
-_NO_VALUE = frozenset({"", "-", "--", "–", "—", "/", "?", "n/a", "#n/a", "<na>", "null", "\\n"})
-_NO_VALUE_OR_NAME = frozenset({"na", "nan"})
-_FAILED_FORMULA = re.compile(r"#(REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|#{2,})")
+_NUMBERED_OR_A_FILE = re.compile(r"#\s*[0-9]+|.*\.[A-Za-z][A-Za-z0-9]{1,3}")
+_MOST_SHARED_CELLS = 100_000
 
 Columns = Mapping[str, Sequence[str]]
 """The columns that a reader understands, each with the other names under which people write it."""
@@ -27,53 +29,19 @@ SUBJECT_B = ("participant_b", "person_b")
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
-    table: str
-    number: int
-    """As a spreadsheet shows it, from 1."""
-    cells: Mapping[str, str]
-    """Of the understood columns that the table has."""
-    others: dict[str, str] = field(default_factory=dict)
-    """Of the rest, by their headers."""
+class Header:
+    grid: Grid
+    top: int
+    """The header's row in the grid, from 0."""
+    places: Mapping[str, int]
+    """The position of each understood column."""
 
-    def text(self, column: str) -> str | None:
-        """None where the column is absent, or the cell is empty or says so, as N/A does."""
-        value = self.name(column)
-        return None if value is None or value.lower() in _NO_VALUE_OR_NAME else value
-
-    def name(self, column: str) -> str | None:
-        """As `text`, but NA and Nan stand, since a person may be called so."""
-        value = self.cells.get(column, "")
-        if _FAILED_FORMULA.fullmatch(value):
-            raise self.error(f"{column} holds the spreadsheet error {value}. Type the value in.")
-        if "\n" in value or "\r" in value:
-            raise self.error(f"{column} runs over several lines. Look for an unclosed quote or a line break.")
-        return None if value.lower() in _NO_VALUE else value
-
-    def split(self, column: str) -> str | None:
-        text = self.text(column)
-        if text and not split_named(text):
-            raise self.error(f"{column} is {text!r}. Give train, validation or test.")
-        return split_named(text or "")
-
-    def required(self, column: str) -> str:
-        value = self.name(column)
-        if value is None:
-            raise self.error(f"{column} is empty. Fill it in, or delete the row.")
-        return value
-
-    def error(self, problem: str) -> InputError:
-        return InputError(f"{self.table}, row {self.number}: {problem}")
+    @property
+    def cells(self) -> list[str]:
+        return self.grid.head[self.top]
 
 
-@dataclass(frozen=True, slots=True)
-class Table:
-    headers: Mapping[str, str]
-    """The understood columns that it has, each with its header as typed."""
-    rows: tuple[Row, ...]
-    separator: str | None
-
-
+@functools.lru_cache(maxsize=4096)
 def column_key(header: str) -> str:
     """Equal for `OnsetFrame`, `onset frame` and ` Onset_Frame `."""
     return re.sub(r"[\W_]+", "", header.casefold())
@@ -84,22 +52,37 @@ def read_table(
 ) -> Table:
     """The header is the top row with the `required` columns, or with any of `columns` if none is required."""
     url = storage.absolute(location)
-    grids = read_grids(url)
-    found = [(grid, *place) for grid in grids if (place := _header(grid, columns, required))]
-    if not found:
+    return table_of(url, read_grids(url), columns, required, may_be_empty=may_be_empty)
+
+
+def table_of(
+    url: str,
+    grids: Sequence[Grid],
+    columns: Columns,
+    required: Sequence[str] = (),
+    *,
+    may_be_empty: bool = False,
+) -> Table:
+    """`read_table` for a file that is open already. It uses up the grid that it reads."""
+    header = find_header(grids, columns, required)
+    if header is None:
         raise _no_header(url, grids, columns, required)
-    sheets = [repr(grid.sheet) for grid, _, _ in found if grid.sheet]
+    sheets = [repr(grid.sheet) for grid in grids if grid.sheet and find_header([grid], columns, required)]
     if len(sheets) > 1:
         raise InputError(
             f"{url} has a table on each of the sheets {', '.join(sheets)}. Keep one in the file."
         )
-    grid, top, places = max(found, key=lambda item: (len(item[2]), len(item[0].head[item[1]])))
-    header = grid.head[top]
-    _check_header(Row(url, top + 1, {}), header, places, columns)
-    rows = tuple(_rows(url, grid, top, places))
-    if not rows and not may_be_empty:
+    check_size(url, header.grid.lines - 1, sum(map(bool, header.cells)))
+    _check_header(Row(url, header.top + 1, {}), header.cells, header.places, columns)
+    table = _read_rows(url, header)
+    if not table.numbers and not may_be_empty:
         raise InputError(f"{url} has a header but no rows. Fill it in.")
-    return Table({name: header[place] for name, place in places.items()}, rows, grid.separator)
+    return table
+
+
+def find_header(grids: Sequence[Grid], columns: Columns, required: Sequence[str] = ()) -> Header | None:
+    found = filter(None, (_header(grid, columns, required) for grid in grids))
+    return max(found, key=lambda header: (len(header.places), len(header.cells)), default=None)
 
 
 def _places(cells: Sequence[str], columns: Columns) -> dict[str, int]:
@@ -113,11 +96,11 @@ def _places(cells: Sequence[str], columns: Columns) -> dict[str, int]:
     return places
 
 
-def _header(grid: Grid, columns: Columns, required: Sequence[str]) -> tuple[int, dict[str, int]] | None:
+def _header(grid: Grid, columns: Columns, required: Sequence[str]) -> Header | None:
     # The best row and not the first, since a note above the table may start with "File" or "Subject".
-    rows = [(top, _places(cells, columns)) for top, cells in enumerate(grid.head)]
-    fitting = [(top, places) for top, places in rows if places and all(name in places for name in required)]
-    return max(fitting, key=lambda item: len(item[1]), default=None)
+    rows = (Header(grid, top, _places(cells, columns)) for top, cells in enumerate(grid.head))
+    fitting = (row for row in rows if row.places and all(name in row.places for name in required))
+    return max(fitting, key=lambda row: len(row.places), default=None)
 
 
 def _no_header(url: str, grids: Sequence[Grid], columns: Columns, required: Sequence[str]) -> InputError:
@@ -133,7 +116,7 @@ def _no_header(url: str, grids: Sequence[Grid], columns: Columns, required: Sequ
 
 
 def _check_header(row: Row, header: Sequence[str], places: Mapping[str, int], columns: Columns) -> None:
-    """A column that was meant and not understood would be a silent misread."""
+    """Refuse a repeated or misspelt header, whose column would otherwise be carried as mere text."""
     taken = {column_key(header[place]) for place in places.values()}
     absent = [name for name in columns if name not in places]
     for place, cell in enumerate(header):
@@ -151,36 +134,57 @@ def _check_header(row: Row, header: Sequence[str], places: Mapping[str, int], co
                 )
 
 
-def _rows(url: str, grid: Grid, top: int, places: Mapping[str, int]) -> Iterator[Row]:
-    header = grid.head[top]
+def _read_rows(url: str, found: Header) -> Table:
+    grid, header = found.grid, found.cells
     while not header[-1]:
         header = header[:-1]
-    others: dict[str, int] = {}
+    places: dict[str, int] = {}
     for place, cell in enumerate(header):
-        if cell and place not in places.values():
-            others[f"{cell}_{place + 1}" if cell in others else cell] = place
-    row, widths = None, [len(header)] * 2
-    for number, cells in enumerate(chain(grid.head[top + 1 :], grid.rest), top + 2):
-        if not any(cells) or cells[: len(header)] == header or _is_comment(cells, len(header)):
+        if cell:
+            places[f"{cell}_{place + 1}" if cell in places else cell] = place
+    columns: dict[str, list[str]] = {name: [] for name in places}
+    # Equal cells of a column share one string.
+    targets = [(place, columns[name], dict[str, str]()) for name, place in places.items()]
+    numbers, comments, widths = array("I"), [], [len(header)] * 2
+    for number, cells in enumerate(chain(grid.head[found.top + 1 :], grid.rest), found.top + 2):
+        if not any(cells) or cells[: len(header)] == header:
             continue
+        if _is_comment(cells, len(header)):
+            comments.append(number)
+            continue
+        if grid.separator and (problem := _bad_line(cells, grid.separator, found.cells, len(header))):
+            raise Row(url, number, {}).error(problem)
         widths = [widths[1], len(cells)]
         cells += [""] * (len(header) - len(cells))
-        row = Row(url, number, *({name: cells[at] for name, at in part.items()} for part in (places, others)))
-        if grid.separator and any(cells[len(grid.head[top]) :]):
-            raise row.error(
-                f"it has more cells than the header. Put quotes around text that holds {grid.separator!r}."
-            )
-        if grid.separator and any(_holds_a_row(cell, grid.separator, len(header)) for cell in cells):
-            raise row.error("a quote is never closed, so a cell swallows the rows below. Close or remove it.")
-        yield row
-    if row and grid.ends_abruptly and widths[1] < len(header) <= widths[0]:
-        raise row.error("the file breaks off inside this row. Copy it again, or complete the row.")
+        numbers.append(number)
+        for place, column, shared in targets:
+            cell = cells[place]
+            column.append(shared.setdefault(cell, cell))
+            if len(shared) > _MOST_SHARED_CELLS:
+                shared.clear()
+    if numbers and grid.ends_abruptly and widths[1] < len(header) <= widths[0]:
+        raise Row(url, numbers[-1], {}).error(
+            "the file breaks off inside this row. Copy it again, or complete the row."
+        )
+    headers = {name: header[place] for name, place in found.places.items()}
+    return Table(url, headers, columns, numbers, grid.separator, grid.head[: found.top], comments)
+
+
+def _bad_line(cells: Sequence[str], separator: str, header: Sequence[str], width: int) -> str | None:
+    if any(cells[len(header) :]):
+        return f"it has more cells than the header. Put quotes around text that holds {separator!r}."
+    if "\n" in "".join(cells) and any(_holds_a_row(cell, separator, width) for cell in cells):
+        return "a quote is never closed, so a cell swallows the rows below. Close or remove it."
+    return None
 
 
 def _is_comment(cells: Sequence[str], width: int) -> bool:
-    return cells[0].startswith(("# ", "```")) or (
-        cells[0].startswith("#") and width > 1 and not any(cells[1:])
-    )
+    """A row that starts with # is data if it has the shape of data: `# 1` may be a trial or a file's name."""
+    if not cells[0].startswith("#"):
+        return cells[0].startswith("```")
+    if not any(cells[1:]):
+        return not _NUMBERED_OR_A_FILE.fullmatch(cells[0]) and (width > 1 or cells[0].startswith("# "))
+    return cells[0].startswith("# ") and len(cells) != width and not _NUMBERED_OR_A_FILE.fullmatch(cells[0])
 
 
 def _holds_a_row(cell: str, separator: str, width: int) -> bool:

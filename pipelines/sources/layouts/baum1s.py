@@ -47,7 +47,8 @@ def with_classes(tree: Tree, classes: Collection[str]) -> Listing:
         if sources.setdefault(entry.path, source).label != label:
             raise row.error(f"{clip} has another code in a row above. Delete one of the two rows.")
     notes = [f"{len(absent)} annotated clips have no video, the first being {first}." for first in absent[:1]]
-    return Listing(tuple(item for item in sources.values() if item.label in classes), "clip", 5, tuple(notes))
+    kept = tuple(item for item in sources.values() if item.label in classes)
+    return Listing(kept, "clip", 5, tuple(notes), published="baum1s")
 
 
 def _annotations(url: str) -> Iterator[tuple[Row, str, str, str]]:

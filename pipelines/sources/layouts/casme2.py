@@ -26,6 +26,7 @@ def with_classes(
     tree: Tree, classes: Mapping[str, str], dropped: Collection[tuple[str, ...]] = ()
 ) -> Listing:
     folders = frame_folders(tree, _CLIP)
-    listing = coded_clips(tree, tree.annotation(_SHEET, "CASME2-coding-20140508.xlsx"), folders, classes)
+    sheet = tree.annotation(_SHEET, "CASME2-coding-20140508.xlsx")
+    listing = coded_clips("casme2", tree, sheet, folders, classes)
     unwanted = {folders.get(clip) for clip in dropped}
     return replace(listing, sources=tuple(item for item in listing.sources if item.name not in unwanted))

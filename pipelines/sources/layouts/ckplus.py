@@ -23,7 +23,7 @@ def find(tree: Tree) -> Listing:
         for sequence, folder in frame_folders(tree, _SEQUENCE).items()
         if sequence in labels
     )
-    return Listing(tuple(sources), "clip", 10)
+    return Listing(tuple(sources), "clip", 10, published="ckplus")
 
 
 def _label(url: str) -> str:

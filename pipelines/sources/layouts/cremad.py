@@ -28,6 +28,7 @@ def recognises(tree: Tree) -> bool:
 
 def find(tree: Tree) -> Listing:
     return with_published_folds(
+        "cremad",
         [
             Source(
                 entry.path,
@@ -38,5 +39,5 @@ def find(tree: Tree) -> Listing:
                 extras={"sentence": match["sentence"], "level": match["level"]},
             )
             for entry, match in tree.matching(_CLIP, tree.videos)
-        ]
+        ],
     )

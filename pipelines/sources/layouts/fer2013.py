@@ -36,7 +36,7 @@ def find(tree: Tree) -> Listing:
         for entry, match in tree.matching(_IMAGE, tree.images)
     ]
     if sources:
-        return Listing(tuple(sources), "still")
+        return Listing(tuple(sources), "still", published="fer2013")
     return from_table(tree.annotation(TABLE, "fer2013.csv, nor images such as train/angry/Training_3908.jpg"))
 
 
@@ -48,7 +48,9 @@ def is_pixel_table(url: str) -> bool:
 
 def from_table(url: str) -> Listing:
     table = read_table(url, {"emotion": (), "pixels": (), "usage": ()}, ("emotion", "pixels"))
-    return Listing(tuple(_source(row, place) for place, row in enumerate(table.rows)), "still")
+    return Listing(
+        tuple(_source(row, place) for place, row in enumerate(table.rows)), "still", published="fer2013"
+    )
 
 
 def _source(row: Row, place: int) -> Source:

@@ -14,16 +14,16 @@ from schemas.tables.reading import Row, read_table
 
 EMOTIONS = ("neutral", "happiness", "surprise", "sadness", "anger", "disgust", "fear", "contempt")
 _NO_EMOTION = ("unknown", "nf")
-_VOTES = r"fer2013new[^/]*\.csv"
+VOTES = r"fer2013new[^/]*\.csv"
 _COLUMNS = ("usage", *EMOTIONS, *_NO_EMOTION)
 
 
 def recognises(tree: Tree) -> bool:
-    return bool(tree.matching(_VOTES) and tree.matching(fer2013.TABLE))
+    return bool(tree.matching(VOTES) and tree.matching(fer2013.TABLE))
 
 
 def find(tree: Tree) -> Listing:
-    votes_url = tree.annotation(_VOTES, "fer2013new.csv")
+    votes_url = tree.annotation(VOTES, "fer2013new.csv")
     images_url = tree.annotation(fer2013.TABLE, "fer2013.csv, whose rows FER+'s votes refer to")
     ballots = read_table(votes_url, dict.fromkeys(_COLUMNS, ()), _COLUMNS).rows
     images = read_table(images_url, {"pixels": (), "usage": ()}, ("pixels", "usage")).rows
@@ -58,7 +58,7 @@ def find(tree: Tree) -> Listing:
         "images have no majority, so they have votes and no label": undecided,
     }
     notes = tuple(f"{count:,} {what}." for what, count in counts.items() if count)
-    return Listing(tuple(sources), "still", notes=notes)
+    return Listing(tuple(sources), "still", notes=notes, published="fer2013")
 
 
 def majority(votes: Mapping[str, int]) -> str | None:

@@ -22,4 +22,4 @@ def find(tree: Tree) -> Listing:
             for source in part.sources
         )
         notes += (f"{name}: {note}" for note in part.notes)
-    return Listing(tuple(sources), "micro", "loso", tuple(notes))
+    return Listing(tuple(sources), "micro", "loso", tuple(notes), published="megc")

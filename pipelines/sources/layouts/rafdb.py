@@ -34,7 +34,7 @@ def find(tree: Tree) -> Listing:
     }
     absent = sorted(labels.keys() - sources.keys())
     notes = [f"{len(absent):,} listed images are missing, such as {name}." for name in absent[:1]]
-    return Listing(tuple(sources.values()), "still", notes=tuple(notes))
+    return Listing(tuple(sources.values()), "still", notes=tuple(notes), published="rafdb")
 
 
 def _labels(url: str) -> dict[str, str]:

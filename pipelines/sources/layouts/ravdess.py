@@ -36,4 +36,4 @@ def find(tree: Tree) -> Listing:
         )
         for entry, match in clips
     }
-    return with_published_folds(list(performances.values()))
+    return with_published_folds("ravdess", list(performances.values()))

@@ -25,4 +25,4 @@ def find(tree: Tree) -> Listing:
         )
         for entry, match in tree.matching(rf"{_NAME}[^/]*", tree.videos)
     )
-    return Listing(tuple(sources), "clip", "loso")
+    return Listing(tuple(sources), "clip", "loso", published="rml")

@@ -19,4 +19,4 @@ def recognises(tree: Tree) -> bool:
 
 def find(tree: Tree) -> Listing:
     sheet = tree.annotation(_SHEET, "SAMM_Micro_FACS_Codes_v2.xlsx")
-    return coded_clips(tree, sheet, frame_folders(tree, _CLIP), _CLASSES)
+    return coded_clips("samm", tree, sheet, frame_folders(tree, _CLIP), _CLASSES)

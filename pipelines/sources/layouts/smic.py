@@ -19,4 +19,4 @@ def find(tree: Tree) -> Listing:
         )
         for (subject, label, _), folder in frame_folders(tree, _CLIP).items()
     )
-    return Listing(tuple(sources), "micro", "loso")
+    return Listing(tuple(sources), "micro", "loso", published="smic")

@@ -31,6 +31,8 @@ def by_first_letter(tree):
         (["zip/test/calm/a.mp4", "zip/train/calm/a.mp4"], [(None, "calm", "test"), (None, "calm", "train")]),
         (["zip/ann/calm/a.mp4", "zip/bob/calm/a.mp4"], [("ann", "calm", None), ("bob", "calm", None)]),
         (["set/calm/a.mp4", "set/tense/a.mp4"], [(None, "calm", None), (None, "tense", None)]),
+        (["Ann/calm/a.mp4", "Dev/calm/a.mp4"], [("Ann", "calm", None), ("Dev", "calm", None)]),
+        (["00001/1.png", "00002/1.png"], [(None, None, None)] * 2),
         (["a/b/c/a.mp4", "d/a.mp4"], [(None, None, None)] * 2),
     ],
 )
@@ -39,10 +41,8 @@ def test_folders_name_labels_subjects_and_splits(tree, paths, expected):
 
 
 def test_media_are_listed_even_when_empty_and_strays_are_counted(tree):
-    root = tree(
-        "a.b c.mp4", "表情.avi", "._a.mp4", "Thumbs.db", "a.srt", "labels.csv", "out/thumbnails/0.jpg"
-    )
-    tree("old/dataset.json", "old/shards/0.tar", "old/thumbnails/0.jpg")
+    root = tree("a.b c.mp4", "表情.avi", "._a.mp4", "Thumbs.db", "a.srt", "labels.csv", "out/tracks/0f-0.jpg")
+    tree("old/dataset.json", "old/shards/0.tar", "old/tracks/0f-0.jpg")
     listing = list_sources(root, skip=str(root / "out"))
     assert [source.name for source in listing.sources] == ["a.b c.mp4", "表情.avi"]
     notes = " ".join(listing.notes)
@@ -50,6 +50,11 @@ def test_media_are_listed_even_when_empty_and_strays_are_counted(tree):
         part in notes for part in ("no videos or images (3)", "hidden files (1)", "labels from labels.csv")
     )
     assert listing.profile is None
+
+
+def test_an_output_inside_the_source_hides_none_of_its_media(tree):
+    root = tree("ann/calm/a.mp4", "bob/calm/a.mp4", "bob/shards/fold0-0f.tar", "bob/dataset.json")
+    assert known(list_sources(root, skip=str(root / "bob"))) == [("ann", "calm", None), ("bob", "calm", None)]
 
 
 def test_images_are_stills_unless_the_profile_is_for_clips(tree):

@@ -9,8 +9,9 @@ import pytest
 
 from pipelines.sources.listing import list_sources
 from pipelines.sources.source import Span
-from schemas import grids, storage
+from schemas import storage
 from schemas.errors import InputError
+from schemas.tables import grids
 
 CLEAN = """\
 path,label,subject,start,end
@@ -134,7 +135,12 @@ def test_frame_folders_tracks_and_own_columns(listed, tmp_path):
         (CLEAN.replace("path", "where"), "row 1: there is no column named path"),
         (CLEAN.replace("subject", "subjet"), "row 1: is the column 'subjet' meant as subject"),
         (CLEAN.replace("subject", "Label"), "row 1: two columns are named"),
-        (CLEAN.replace("start,end", "start_ms,end_ms"), "'start_ms' looks like a range"),
+        (CLEAN.replace("start,end", "smile_start,smile_end"), "'smile_start' and 'smile_end' may say where"),
+        (CLEAN.replace("start,end", "start (min),end (min)").replace("61,75.5", "1,2"), "may say where"),
+        ("path,label,time\nclips/a.mp4,sad,12.5\n", "'time' may say where"),
+        ("path,label,Anfang,Ende\nclips/a.mp4,sad,0:15,0:19\n", "'Anfang' and 'Ende' may say where"),
+        ("path,label,onset,offset\nclips/a.mp4,sad,1.5,2\n", "if it holds seconds, add .s."),
+        ("path,label\nclips/a.mp4,0.53\nclips/été 2.mp4,sad\n", "mix numbers such as 0.53 with words"),
         (CLEAN.replace("été 2", "gone"), "row 4: there is no file clips/gone.mp4"),
         (CLEAN + "clips/a.mp4,sad,01,0.5,2.25\n", "row 5: .* 'sad' here and 'happy' in row 2"),
         (CLEAN + ",sad,01,5,6\n", "row 5: path is empty"),
@@ -170,12 +176,57 @@ def test_gaps_and_overlaps_are_noted(listed):
     notes = " ".join(listed(CLEAN + "clips/a.mp4,fear,,2,\n").notes)
     assert "no subject, the first being row 5" in notes
     assert "just one of start and end" in notes
-    assert "Rows 2 and 5 overlap" in notes
+    assert "row 2 and row 5 overlap" in notes
 
 
-def test_a_table_past_the_limit_is_refused(listed):
-    with pytest.raises(InputError, match="1,000,000 rows"):
-        listed("path\n" + "a\n" * (grids.MAX_ROWS + 200))
+@pytest.mark.parametrize(
+    ("header", "rows"), [("path", grids.MAX_ROWS + 1), ("path" + ",x" * 49, grids.MAX_CELLS // 50 + 1)]
+)
+def test_a_table_past_the_limit_is_refused_before_its_rows_are_read(listed, header, rows):
+    with pytest.raises(InputError, match="3,000,000 rows and 50,000,000 cells"):
+        listed(f"{header}\n" + "a\n" * rows)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "span"),
+    [
+        ("Begin Time - ss.msec,End Time - ss.msec", "15.0,19.0", Span(15, 19)),
+        ("Begin Time - msec,End Time - msec", "15000,19000", Span(15, 19)),
+        ("from,to", "15,19", Span(15, 19)),
+        ("Onset (s),Offset (s)", "15,19", Span(15, 19)),
+        ("Onset (s),Offset", "15,19", Span(15, 19)),
+        ("onset,offset", "0:15,0:19", Span(15, 19)),
+        ("start_ms,end_ms", "15000,19000", Span(15, 19)),
+        ("start,duration", "15,4", Span(15, 19)),
+        ("onset,offset", "15,19", Span(onset=15, offset=19)),
+        ("start frame,end frame", "15,19", Span(onset=15, offset=19)),
+        ("note start,note end", "15,19", Span()),
+    ],
+)
+def test_a_column_that_looks_like_a_range_is_read_in_its_stated_unit(listed, columns, cells, span):
+    assert listed(f"path,label,{columns}\nclips/a.mp4,sad,{cells}\n").sources[0].span == span
+
+
+def test_each_row_of_a_frame_column_is_its_own_still(listed):
+    listing = listed("path,frame,label\nclips/a.mp4,3,sad\nclips/a.mp4,9,sad\n")
+    assert [(item.span.onset, item.span.offset) for item in listing.sources] == [(3, 3), (9, 9)]
+    assert listing.profile == "still"
+
+
+def test_a_row_that_starts_with_a_number_sign_is_data(listed):
+    listing = listed("trial,path,label\n# 1,clips/a.mp4,sad\n# checked\n# 2,clips/été 2.mp4,sad\n")
+    assert [item.extras["trial"] for item in listing.sources] == ["# 1", "# 2"]
+
+
+def test_a_likely_typo_is_noted(listed):
+    assert "'happy' (1) and 'hapy' (1)" in " ".join(listed(CLEAN.replace("happy,10", "hapy,10")).notes)
+    assert "alike" not in " ".join(listed(CLEAN.replace("happy,10", "unhappy,10")).notes)
+
+
+def test_fractions_never_become_classes(listed):
+    listing = listed("path;label\nclips/a.mp4;0,53\nclips/été 2.mp4;-1\n")
+    found = [(item.label, item.extras["label"]) for item in listing.sources]
+    assert found == [(None, "0.53"), (None, "-1.0")]
 
 
 def test_a_sheet_as_a_newcomer_keeps_it(tmp_path):

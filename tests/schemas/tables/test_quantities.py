@@ -2,13 +2,13 @@ import pytest
 
 from schemas.errors import InputError
 from schemas.tables.quantities import Quantities
-from schemas.tables.reading import Row, Table
+from schemas.tables.reading import Table
 
 
 def read(kind, cells, separator=","):
-    rows = tuple(Row("t.csv", number, {"x": cell}) for number, cell in enumerate(cells, 2))
-    numbers = Quantities(Table({"x": "x"}, rows, separator), ["x"])
-    return [getattr(numbers, kind)(row, "x") for row in rows]
+    table = Table("t.csv", {"x": "x"}, {"x": cells}, range(2, len(cells) + 2), separator)
+    numbers = Quantities(table, ["x"])
+    return [getattr(numbers, kind)(row, "x") for row in table.rows]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The files of annotation tools: ELAN's documents and text exports, and BORIS's exports."""
