@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         from pipelines.driver import build
 
         action = build.dry_run if options.pop("dry_run") else build.build
-        action(build.make_request(**options, beam_options=tuple(beam_options)))
+        action(build.make_options(**options, beam_options=tuple(beam_options)))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
         help=f"{', '.join(layout_names())}, or MODULE:FUNCTION (default: recognised)",
     )
     add("--pattern", help="how paths name their files, such as '{subject}/*/{label}_*.mp4'")
-    add("--tier", metavar="NAME", help="the tier of an ELAN file that holds the labels")
+    add("--tier", action="append", metavar="NAME", help="the ELAN tier with the labels; may repeat or hold *")
     add("--folds", type=_number_or("loso"), metavar="K|loso", help="default: the layout's protocol, or 5")
     add("--refold", action="store_true", help="deal the folds afresh, instead of keeping the stored ones")
     add(
@@ -58,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         "decide a fold; recordings: make folds by subject, even within one recording. Results say so",
     )
     add("--exclude", metavar="FILE", help="subjects, sources or examples to erase and keep out for good")
+    add("--restore", metavar="FILE", help="excluded subjects, sources or examples to bring back")
     add(
         "--dry-run",
         action="store_true",

@@ -3,8 +3,9 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
-from schemas.errors import command_errors
+from schemas.errors import RebuiltError, command_errors
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -19,8 +20,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         from schemas.dataset import open_dataset
         from schemas.verification import find_faults
 
-        dataset = open_dataset(url)
-        if faults := find_faults(dataset):
+        while True:
+            with suppress(RebuiltError):  # Then it is the new state that matters.
+                faults = find_faults(dataset := open_dataset(url))
+                break
+        if faults:
             print(
                 f"error: {dataset.url} has {len(faults):,} faults:", *faults[:50], sep="\n  ", file=sys.stderr
             )

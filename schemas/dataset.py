@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from schemas import storage
-from schemas.errors import DamagedDataError, InputError
+from schemas.errors import DamagedDataError, InputError, RebuiltError
 from schemas.index import upgraded
 from schemas.manifest import MANIFEST, Manifest, StoredFile, read_manifest
 from schemas.sample import METADATA, Sample
@@ -28,11 +28,13 @@ RangeReader = Callable[[str, int, int], bytes]
 class Dataset:
     """One committed state of a data set. It never follows a later build."""
 
-    def __init__(self, url: str, manifest: Manifest) -> None:
+    def __init__(self, url: str, manifest: Manifest, tables: tuple[pa.Table, pa.Table] | None = None) -> None:
+        """`tables` are the index and the rejected list, if the caller has just written them."""
         self.url = url
         self.manifest = manifest
-        self.index: pa.Table = upgraded(self._table(manifest.index))
-        self.rejected: pa.Table = self._table(manifest.rejected)
+        index, rejected = tables or (self._table(manifest.index), self._table(manifest.rejected))
+        self.index: pa.Table = upgraded(index)
+        self.rejected: pa.Table = rejected
 
     @property
     def settings(self) -> Settings:
@@ -61,7 +63,7 @@ class Dataset:
             try:
                 data = reader(shard, start, run[-1]["offset"] + run[-1]["size"])
             except FileNotFoundError as error:
-                raise self._missing(shard) from error
+                raise self.missing(shard) from error
             for row in run:
                 offset = row["offset"] - start
                 members = unpack_members(data[offset : offset + row["size"]], row["checksum"], shard)
@@ -77,23 +79,30 @@ class Dataset:
         return {key: position for position, key in enumerate(self.index["key"].to_pylist())}
 
     def _table(self, file: StoredFile) -> pa.Table:
-        url = storage.join(self.url, file.path)
         try:
-            data = storage.read(url)
+            return read_table(self.url, file)
         except FileNotFoundError as error:
-            raise self._missing(url) from error
-        if hashlib.sha256(data).hexdigest() != file.sha256:
-            raise DamagedDataError(
-                f"{url} doesn't match its checksum. Copy it again, or rebuild the data set."
-            )
-        return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False).combine_chunks()
+            raise self.missing(storage.join(self.url, file.path)) from error
 
-    def _missing(self, url: str) -> DamagedDataError:
+    def missing(self, url: str) -> DamagedDataError:
         if storage.exists(storage.join(self.url, MANIFEST)) and read_manifest(self.url) != self.manifest:
-            return DamagedDataError(
+            return RebuiltError(
                 f"{self.url} was rebuilt while it was being read. Start again on the new one."
             )
         return DamagedDataError(f"{url} is missing. Copy it again, or rebuild the data set.")
+
+
+def read_table(root: str, file: StoredFile) -> pa.Table:
+    """A data set's index or its rejected list."""
+    url = storage.join(root, file.path)
+    data = storage.read(url)
+    if hashlib.sha256(data).hexdigest() != file.sha256:
+        raise DamagedDataError(f"{url} doesn't match its checksum. Copy it again, or rebuild the data set.")
+    parquet = pq.ParquetFile(pa.BufferReader(data))
+    names = parquet.schema_arrow.names
+    # A column at a time, or joining the row groups would hold the whole table twice.
+    columns = [parquet.reader.read_column(place).combine_chunks() for place in range(len(names))]
+    return pa.table(columns, names)
 
 
 def open_dataset(url: storage.Location) -> Dataset:

@@ -16,6 +16,10 @@ class DamagedDataError(InputError):
     """A stored file is missing, short or altered."""
 
 
+class RebuiltError(DamagedDataError):
+    """A file is gone because a later build superseded it."""
+
+
 class StorageError(InputError):
     """A store kept failing after retries."""
 
@@ -24,9 +28,7 @@ class StorageError(InputError):
 def command_errors() -> Iterator[None]:
     """Wrap a command: one message and exit code 2 in place of a traceback."""
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(
-            stream, io.TextIOWrapper
-        ):  # A name that the terminal can't show must not end the command.
+        if isinstance(stream, io.TextIOWrapper):  # A name that it can't show must not end the command.
             stream.reconfigure(errors="backslashreplace")
     try:
         yield

@@ -87,7 +87,8 @@ def _folds(
         folds = most_common(groups, before, int(groups.max()) + 1)
     names = links.names(groups)
     if not isinstance(choice, int):
-        return "loso", groups, _leave_one_out(folds, names, np.bincount(groups, links.named()) > 0)[groups]
+        told_apart = (np.bincount(groups, links.named()) > 0) | bool(regroup)
+        return "loso", groups, _leave_one_out(folds, names, told_apart)[groups]
     count = choice if has_own else _count(folds, choice, rules.asked is not None, stored_count)
     folds[folds >= count] = NONE
     if not has_own or (folds == NONE).any():
@@ -121,7 +122,8 @@ def _count(folds: Indices, wanted: int, asked: bool, stored_count: int) -> int:
         raise InputError(
             f"{wanted} folds need as many people who share no file, and there are {len(folds)}. Ask for "
             "fewer folds, or leave --folds out. For folds by subject within a recording, pass "
-            "--allow-shared recordings."
+            "--allow-shared recordings. To go by names though faces are alike, pass --allow-shared "
+            "people."
         )
     if not asked and (kept := np.count_nonzero(folds != NONE)):
         wanted = stored_count if kept > stored_count else max(wanted, stored_count)
@@ -175,8 +177,9 @@ def _leave_one_out(stored: Indices, names: pa.Array, named: np.ndarray) -> Indic
     """A fold for each group, in the natural order of their names: s2 comes before s10."""
     if not named.all():
         raise InputError(
-            f"Leaving one subject out needs every source's subject, and {names[int(named.argmin())]} has "
-            "none. Add a subject column or a --pattern, or pass --folds 5."
+            f"Leaving one subject out needs each source's subject or face, and "
+            f"{names[int(named.argmin())]} has neither. Add a subject column or a --pattern, or pass "
+            "--folds 5."
         )
     keys = [(re.sub(r"\d+", lambda run: run[0].zfill(12), name.lower()), name) for name in names.to_pylist()]
     ordered = sorted(range(len(keys)), key=keys.__getitem__)

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 INDEX = pa.schema(
     [
-        # A row a sample, in shard order. An example's rows are adjacent, ordered by role and window.
+        # A row a sample, in shard order. An example's rows are adjacent, ordered by role and time.
         ("key", pa.string()),
         ("example", pa.string()),
         ("source", pa.string()),  # the path, relative to the table or folder that listed it
@@ -38,6 +38,7 @@ INDEX = pa.schema(
         ("frames_lost", pa.int32()),  # of the range, because they would not decode
         ("descriptor", pa.string()),  # the track's face template; null where the face is too small
         ("person", pa.string()),  # shared by the samples that seem, by face, to show one person
+        ("stranger", pa.bool_()),  # the face doesn't seem to be the subject's
         # Pose and quality. All are null in format 1.
         ("yaw", pa.float32()),  # degrees: the median over the frames, as are the next two
         ("pitch", pa.float32()),
@@ -51,7 +52,9 @@ INDEX = pa.schema(
         # What lets a later build reuse it.
         ("work", pa.string()),  # names the media's fingerprint, the range and the settings
         ("media", pa.string()),  # names the media's location, however the list spells it
-        ("tracks_found", pa.int32()),
+        ("tracks_found", pa.int32()),  # in the range, less the excluded ones
+        ("track_set", pa.string()),  # their numbers, as the bits of a hexadecimal number
+        ("presence", pa.float64()),  # chooses the main face and a pair; see docs/tracking.md
         ("area", pa.float64()),  # of this track's boxes, summed over the range
     ]
 )

@@ -4,14 +4,18 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
+import msgspec
 import xxhash
 
 from schemas import storage
+from schemas.erasure import Erasure
 from schemas.errors import DamagedDataError, InputError
 from schemas.settings import Settings
 
 FORMAT_VERSION = 2
 MANIFEST = "dataset.json"
+BACKUP = "dataset.backup.json"
+"""A copy, so that a build still knows the folds and the exclusions if dataset.json is lost."""
 
 Protocol = Literal["folds", "loso", "split", "none"]
 """k folds, leave one subject out, an official split, or a single group that can't be cross-validated."""
@@ -51,13 +55,15 @@ class Manifest:
     excluded: tuple[str, ...] = ()
     """Subjects, sources and examples that stay out of every later build."""
     prefixes: dict[str, str] = field(default_factory=dict)
-    """What each --source puts before its paths and subjects."""
+    """What each --source puts before its paths."""
     track_list: str | None = None
     """The SHA-256 of tracks.csv as a build wrote it, which tells whether the user has edited it."""
     people: People | None = None
     """None in format 1, whose folds kept named subjects apart and compared no faces."""
     shares_people: bool = False
     """The split or the folds share people or recordings, as published or as the user asked."""
+    erasures: tuple[Erasure, ...] = ()
+    """Where the excluded faces are in their files."""
     format_version: int = FORMAT_VERSION
 
     @property
@@ -73,9 +79,9 @@ class Manifest:
         return json.dumps(asdict(self), indent=1).encode()
 
 
-def read_manifest(url: str) -> Manifest:
+def read_manifest(url: str, name: str = MANIFEST) -> Manifest:
     """Raises FileNotFoundError where no data set has been committed."""
-    path = storage.join(url, MANIFEST)
+    path = storage.join(url, name)
     data = storage.read(path)
     try:
         stored = json.loads(data)
@@ -84,15 +90,6 @@ def read_manifest(url: str) -> Manifest:
                 f"{url} has format version {stored['format_version']}, and this faceshards reads up to "
                 f"{FORMAT_VERSION}. Upgrade faceshards."
             )
-        nested = {
-            "settings": Settings(**stored["settings"]),
-            "counts": Counts(**stored["counts"]),
-            "index": StoredFile(**stored["index"]),
-            "rejected": StoredFile(**stored["rejected"]),
-            "shards": tuple(StoredFile(**shard) for shard in stored["shards"]),
-            "classes": tuple(stored["classes"]),
-            "excluded": tuple(stored["excluded"]),
-        }
-        return Manifest(**stored | nested)
+        return msgspec.convert(stored, Manifest)
     except (ValueError, KeyError, TypeError) as error:
         raise DamagedDataError(f"{path} is damaged, or faceshards didn't write it ({error!r}).") from error

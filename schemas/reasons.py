@@ -12,6 +12,7 @@ _FILE_FAULTS = {
     "bad_range": "The range lies outside the source. Correct it or its unit; an empty end means to the end.",
     "no_face": "No face was found. If the inputs are face crops already, pass --cropped.",
     "no_track": "The tracks that the row needs are not in its range. Check them against tracks.csv.",
+    "excluded": "Its people were erased with --exclude. To bring one back, name them with --restore.",
 }
 _MACHINE_FAULTS = {
     "vanished": "The file was listed, then could not be found. Check its mount.",

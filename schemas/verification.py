@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from schemas import storage
 from schemas.dataset import Dataset
-from schemas.errors import DamagedDataError
+from schemas.errors import DamagedDataError, RebuiltError
 from schemas.manifest import Counts, StoredFile
 from schemas.sample import METADATA
 from schemas.shard import END_OF_TAR
@@ -48,9 +48,13 @@ def _shard_fault(dataset: Dataset, shard: StoredFile, positions: Sequence[int]) 
         whole = (
             read(url, done, done + len(END_OF_TAR) + 1) == END_OF_TAR and digest.hexdigest() == shard.sha256
         )
+    except RebuiltError:
+        raise
     except DamagedDataError as error:
         return str(error)
-    except (KeyError, ValueError, FileNotFoundError):
+    except FileNotFoundError:
+        raise dataset.missing(url) from None
+    except (KeyError, ValueError):
         whole = False
     return (
         None if whole else f"{url} doesn't match its checksum. Copy it again, or delete it and build again."
@@ -58,16 +62,15 @@ def _shard_fault(dataset: Dataset, shard: StoredFile, positions: Sequence[int]) 
 
 
 def _index_faults(dataset: Dataset) -> Iterator[str]:
-    names = ["key", "example", "source", "subject", "shard", "fold", "split", "frames"]
+    names = ["key", "example", "source", "media", "subject", "shard", "fold", "split", "frames"]
     columns, stated = dataset.index.select(names).to_pydict(), dataset.manifest.counts
     examples, frames = len(set(columns["example"])), sum(columns["frames"])
     found = Counts(stated.sources, len(set(columns["key"])), examples, frames, dataset.rejected.num_rows)
     if found != stated or len(dataset) != stated.samples:
         yield f"the manifest states {stated}, but the index has {found}"
     parts = [split or f"fold {fold}" for fold, split in zip(columns["fold"], columns["split"], strict=True)]
-    for column, places in [(name, parts) for name in ("subject", "source", "shard")] + [
-        ("example", columns["shard"])
-    ]:
+    undivided = ("shard",) if dataset.manifest.shares_people else ("subject", "source", "media", "shard")
+    for column, places in [*((name, parts) for name in undivided), ("example", columns["shard"])]:
         first: dict[str, str] = {}
         clashes = {
             name: place

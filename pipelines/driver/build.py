@@ -2,140 +2,160 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import pyarrow.compute as pc
+
 from pipelines import jobs
-from pipelines.driver import guards, sharding
-from pipelines.driver.assembly import Example, assemble
-from pipelines.driver.commit import remove_superseded, write_tables
+from pipelines.driver import commit, guards, indexing, sharding
+from pipelines.driver.assembly import check_distinct
+from pipelines.driver.extracting import FRUITLESS_ROUNDS, extract_missing, unseen_work
 from pipelines.driver.lock import OutputLock, hold
 from pipelines.driver.options import BuildOptions
-from pipelines.driver.plan import Plan, make_plan
-from pipelines.driver.previous import PreviousBuild, read_earlier, stored_sizes
-from pipelines.driver.progress import Throughput, watch_progress
-from pipelines.driver.results import ResultCache, write_bundles
-from pipelines.driver.summary import describe_build, describe_plan
+from pipelines.driver.plan import make_plan
+from pipelines.driver.previous import stored_sizes
+from pipelines.driver.progress import Throughput
+from pipelines.driver.results import ResultCache
+from pipelines.driver.summary import describe_build
 from pipelines.driver.tracks import write_track_list
-from pipelines.jobs.extract import extract_bundle
-from pipelines.jobs.files import Bundle
 from pipelines.jobs.pack import Packed, pack_bundle
-from pipelines.workers.file_spans import FileSpans
-from pipelines.workers.pool import local_pool
+from pipelines.jobs.running import withdraw_bundles
+from pipelines.sources.source import Source
 from schemas import storage
 from schemas.dataset import Dataset
 from schemas.errors import InputError
-from schemas.manifest import MANIFEST, Manifest
+from schemas.manifest import BACKUP, MANIFEST, Manifest
+from schemas.settings import Settings
 
-_ROUNDS = 3
-"""A job that ends with work missing, as when a cluster loses its scheduler's state, is run again."""
-_CLUSTER_WORKERS = 64
+
+@dataclass(frozen=True, slots=True)
+class _Extracted:
+    """What packing needs. The listed sources are let go of, since they take as much room as the index."""
+
+    settings: Settings
+    tables: indexing.Tables
+    packed: dict[str, Packed]
+    throughput: Throughput
+    remembered: dict[str, Any]
+    """Fields of the manifest."""
+    tracked: dict[int, Source]
+    """The sources that tracks.csv lists, by their positions."""
 
 
 def build_dataset(
     source: storage.Location | Sequence[storage.Location], output: storage.Location, **options: Any
 ) -> Dataset:
     """Build or rebuild a data set. The options are the fields of `BuildOptions`."""
-    return build(make_request(source, output, **options))
+    return build(make_options(source, output, **options))
 
 
-def make_request(
+def make_options(
     source: storage.Location | Sequence[storage.Location], output: storage.Location, **options: Any
 ) -> BuildOptions:
     sources = [source] if isinstance(source, str | os.PathLike) else source
     files: Any = {
-        name: storage.absolute(options[name]) for name in ("exclude", "predictor") if options.get(name)
+        name: storage.absolute(options[name])
+        for name in ("exclude", "restore", "predictor")
+        if options.get(name)
     }
     return BuildOptions(tuple(map(storage.absolute, sources)), storage.absolute(output), **options | files)
 
 
-def dry_run(request: BuildOptions) -> None:
-    jobs.is_local(request.beam_options)
-    _say(request, describe_plan(make_plan(request, read_earlier(request.output))))
+def dry_run(options: BuildOptions) -> None:
+    jobs.check(options.beam_options)
+    _say(options, make_plan(options, guarded=False).description)
 
 
-def build(request: BuildOptions) -> Dataset:
-    local, output = jobs.is_local(request.beam_options), request.output
+def build(options: BuildOptions) -> Dataset:
+    output = options.output
+    jobs.is_local(options.beam_options)  # A wrong option is named before any work.
     if storage.is_local(output) and os.path.isfile(output):
         raise InputError(f"--output {output} is a file. Name a folder.")
     with hold(output) as lock:
-        earlier = read_earlier(output)
-        plan = make_plan(request, earlier)
-        guards.check_plan(request, plan, earlier)
-        _say(request, describe_plan(plan))
-
-        packed = sharding.packed_earlier(earlier, stored_sizes(output))
-        cache = ResultCache(output, earlier, set(packed))
-        tasks = cache.missing(plan)
-        throughput = _extract(request, plan, cache, tasks, local) if tasks else Throughput()
-        examples, rejected = assemble(plan, cache.results)
-        guards.check_outcome(request, plan, earlier, examples, rejected)
-
-        shards = sharding.plan_shards(examples, plan.settings)
-        packed |= _pack(request, [shard for shard in shards if shard.path not in packed])
-        dataset = _commit(
-            output, write_tables(output, plan, shards, packed, rejected), examples, earlier, lock
-        )
-    _say(request, describe_build(dataset, examples, rejected, throughput, len(tasks)))
+        withdraw_bundles(output)
+        extracted = _extract(options)
+        dataset = _commit(output, _pack(options, extracted), extracted, lock)
+    _say(options, describe_build(dataset, extracted.tables.folds, extracted.throughput))
     return dataset
 
 
-def _extract(
-    request: BuildOptions, plan: Plan, cache: ResultCache, tasks: list[FileSpans], local: bool
-) -> Throughput:
-    workers = min(request.worker_count if local else request.workers or _CLUSTER_WORKERS, len(tasks))
-    template = Bundle(request.output, "", plan.settings, request.stall_seconds, [])
-    with (
-        local_pool(request.output, workers, plan.settings.predictor) if local else nullcontext(),
-        watch_progress(request.output, len(tasks), request.quiet) as throughput,
-    ):
-        for _ in range(_ROUNDS):
-            jobs.run(
-                "Extract",
-                extract_bundle,
-                write_bundles(tasks, template, workers),
-                request.beam_options,
-                workers,
-            )
-            cache.read_receipts()
-            if not (tasks := cache.missing(plan)):
-                return throughput
-    raise InputError(_unseen(request.output))
+def _extract(options: BuildOptions) -> _Extracted:
+    plan = make_plan(options)
+    check_distinct(plan)
+    _say(options, plan.description)
+    rows, settings, rules, exclusions = plan.listed.rows, plan.listed.settings, plan.rules, plan.exclusions
+    packed = sharding.packed_earlier(plan.previous, stored_sizes(options.output))
+    cache = ResultCache(plan.previous, packed, rows["work"])
+    # An earlier job knew nothing of a new erasure, and earlier samples lack a restored track.
+    cache.forget(set(exclusions.by_key), receipts_only=True)
+    cache.forget({key for *_, key in plan.listed.in_files(exclusions.restored_media)}, receipts_only=False)
+    assembly, throughput = extract_missing(options, plan, cache)
+    given, rejected = (
+        rows.select(["source"]).take(assembly.rows),
+        indexing.rejected_list(rows, assembly.rejected),
+    )
+    guards.check_outcome(options, rows, given, rejected, plan.previous)
+
+    remembered = {
+        "excluded": tuple(sorted(exclusions.names)),
+        "erasures": tuple(exclusions.erasures),
+        "prefixes": plan.prefixes,
+        "track_list": plan.previous.manifest and plan.previous.manifest.track_list,
+    }
+    tracked = dict(enumerate(plan.listed.sources)) if settings.selection.every_face else {}
+    extras = indexing.user_columns(plan.listed.sources)
+    del plan, given
+    tables = indexing.make_tables(rows, extras, assembly, cache, rules, settings)
+    return _Extracted(settings, tables, packed, throughput, remembered, tracked)
 
 
-def _pack(request: BuildOptions, shards: list[sharding.Shard]) -> dict[str, Packed]:
-    for _ in range(_ROUNDS + 1):
-        packed = sharding.read_packed(request.output, stored_sizes(request.output))
-        if not (
-            bundles := [sharding.write_bundle(request.output, s) for s in shards if s.path not in packed]
-        ):
-            return packed
-        jobs.run("Pack", pack_bundle, bundles, request.beam_options, request.worker_count)
-    raise InputError(_unseen(request.output))
+def _pack(options: BuildOptions, extracted: _Extracted) -> Dataset:
+    """The data set, whole but for its manifest."""
+    output, tables, packed = options.output, extracted.tables, extracted.packed
+    shards, undone = list(sharding.plan_shards(tables.index, extracted.settings)), list[int]()
+    while True:
+        packed |= sharding.read_packed(output, stored_sizes(output))
+        if not (missing := [shard for shard in shards if shard.path not in packed]):
+            break
+        if undone.count(len(missing)) == FRUITLESS_ROUNDS:
+            raise unseen_work(output)
+        undone.append(len(missing))
+        bundles = sharding.write_bundles(output, tables.index, missing)
+        jobs.run("Pack", pack_bundle, bundles, options.beam_options, options.worker_count)
+    index = commit.as_packed(tables.index, shards, packed)
+    manifest = Manifest(
+        settings=extracted.settings,
+        classes=tuple(sorted(pc.unique(index["label"]).drop_null().to_pylist())),
+        protocol=tables.folds.protocol,
+        folds=tables.folds.count,
+        counts=commit.count(index, tables.rejected, len(tables.folds.group)),
+        index=commit.write_table(output, "index", index),
+        rejected=commit.write_table(output, "rejected", tables.rejected),
+        shards=tuple(packed[shard.path].file for shard in shards),
+        people=tables.people,
+        shares_people=tables.folds.shares_people,
+        **extracted.remembered,
+    )
+    return Dataset(output, manifest, (index, tables.rejected))
 
 
-def _commit(
-    output: str, manifest: Manifest, examples: list[Example], earlier: PreviousBuild, lock: OutputLock
-) -> Dataset:
-    dataset, thumbnails = Dataset(output, manifest), set[str]()
-    if manifest.settings.selection.every_face:
-        written = earlier.manifest.track_list if earlier.manifest else None
-        written, thumbnails = write_track_list(dataset, examples, written)
-        dataset.manifest = manifest = replace(manifest, track_list=written)
-    sizes = stored_sizes(output)
+def _commit(output: str, dataset: Dataset, extracted: _Extracted, lock: OutputLock) -> Dataset:
+    thumbnails = set[str]()
+    if extracted.tracked:
+        listed, written = extracted.tables.rows, dataset.manifest.track_list
+        written, thumbnails = write_track_list(dataset, extracted.tracked, listed, written)
+        dataset.manifest = replace(dataset.manifest, track_list=written)
+    manifest, sizes = dataset.manifest, stored_sizes(output)
     if any(sizes.get(shard.path) != shard.size for shard in manifest.shards):
         raise InputError(f"A shard under {output} was removed during the build. Run the command again.")
     lock.check()
-    storage.write(storage.join(output, MANIFEST), manifest.to_bytes())
-    remove_superseded(output, {file.path for file in manifest.files} | thumbnails)
+    for name in (MANIFEST, BACKUP):
+        storage.write(storage.join(output, name), manifest.to_bytes())
+    commit.remove_superseded(output, {file.path for file in manifest.files} | thumbnails)
     return dataset
 
 
-def _unseen(output: str) -> str:
-    return f"The job ended, but its work is not under {output}. Give an output that all workers share."
-
-
-def _say(request: BuildOptions, lines: Iterable[str]) -> None:
-    if not request.quiet:
+def _say(options: BuildOptions, lines: Iterable[str]) -> None:
+    if not options.quiet:
         print("\n".join(lines), flush=True)

@@ -1,85 +1,62 @@
 """What a build refuses to do unless it is told to."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 
-from pipelines.driver.assembly import Example
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.driver.columns import is_in, rows_of
+from pipelines.driver.listed import Listed
 from pipelines.driver.options import BuildOptions
-from pipelines.driver.plan import Plan
-from pipelines.driver.previous import IndexRow, PreviousBuild
+from pipelines.driver.previous import PreviousBuild
+from pipelines.driver.summary import describe_rejected, some
 from schemas.errors import InputError
-from schemas.reasons import REMEDIES
-
-_SHOWN = 5
 
 
-def check_plan(request: BuildOptions, plan: Plan, earlier: PreviousBuild) -> None:
-    if earlier.manifest is None:
+def check_plan(options: BuildOptions, listed: Listed, previous: PreviousBuild, erased: set[str]) -> None:
+    """`erased` are the stored examples that are excluded."""
+    if previous.manifest is None:
         return
-    old, new = asdict(earlier.manifest.settings), asdict(plan.settings)
-    if old != new and not request.replace:
+    old, new = asdict(previous.manifest.settings), asdict(listed.settings)
+    if old != new and not options.replace:
         names = ["profile"] if old["profile"] != new["profile"] else [n for n in old if old[n] != new[n]]
         changes = ", ".join(f"{name} {old[name]} (now {new[name]})" for name in names)
         raise InputError(
-            f"{request.output} was built with {changes}. Give the same settings or another --output, "
+            f"{options.output} was built with {changes}. Give the same settings or another --output, "
             "or pass --replace to extract everything again."
         )
-    listed = {name for row in plan.rows for name in (row.source.name, row.media)}
-    gone = (row for row in _unexcluded(earlier, plan) if listed.isdisjoint((row["source"], row["media"])))
-    _check_drop(request, {row["source"] for row in gone}, "are no longer listed")
+    index = previous.index
+    kept = is_in(index["source"], listed.rows["source"]) | is_in(index["media"], listed.rows["media"])
+    gone = index["source"].filter(~(kept | is_in(index["example"], erased)))
+    _check_drop(options, pc.unique(gone).to_pylist(), "are no longer listed")
 
 
 def check_outcome(
-    request: BuildOptions,
-    plan: Plan,
-    earlier: PreviousBuild,
-    examples: Sequence[Example],
-    rejected: Sequence[IndexRow],
+    options: BuildOptions, rows: pa.Table, given: pa.Table, rejected: pa.Table, previous: PreviousBuild
 ) -> None:
-    if rejected and (not examples or len(rejected) > request.max_rejected * len(plan.rows)):
-        limit = f", more than --max-rejected {request.max_rejected:g} allows" if examples else ""
-        fix = "Mend them or raise --max-rejected" if examples else "Mend them"
+    """`given` has the source of each of the listed `rows` that gave a sample."""
+    failed = rejected.filter(pc.not_equal(rejected["reason"], "excluded"))
+    if not given.num_rows or failed.num_rows > options.max_rejected * rows.num_rows:
+        limit = f", more than --max-rejected {options.max_rejected:g} allows" if given.num_rows else ""
+        fix = "Mend them or raise --max-rejected" if given.num_rows else "Mend them"
         raise InputError(
-            f"{len(rejected):,} of {len(plan.rows):,} sources gave no sample{limit}.\n"
+            f"{rejected.num_rows:,} of {rows.num_rows:,} sources gave no sample{limit}.\n"
             + "".join(f"{line}\n" for line in describe_rejected(rejected))
             + f"{fix}, and run the command again: the finished work is kept."
         )
-    if rejected:
-        failing = {row["example"] for row in rejected}
-        failing |= {row["source"] for row in rejected} - {example.row.source.name for example in examples}
-        lost = {
-            row["source"] for row in _unexcluded(earlier, plan) if failing & {row["example"], row["source"]}
-        }
-        reasons = {row["source"]: row["reason"] for row in rejected}
-        _check_drop(request, {f"{source} ({reasons[source]})" for source in lost}, "now fail")
-
-
-def describe_rejected(rejected: Sequence[IndexRow]) -> Iterable[str]:
-    for reason, count in Counter(row["reason"] for row in rejected).most_common():
-        yield f"  {reason} ({count:,}): {REMEDIES[reason]}"
-        for row in [row for row in rejected if row["reason"] == reason][:_SHOWN]:
-            yield f"    {row['source']}: {row['detail']}"
-        if count > _SHOWN:
-            yield f"    and {count - _SHOWN:,} more"
-
-
-def some(names: Iterable[str]) -> str:
-    names = sorted(names)
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else "")
-
-
-def _unexcluded(earlier: PreviousBuild, plan: Plan) -> Iterable[IndexRow]:
-    return (
-        row
-        for row in earlier.index
-        if not plan.exclusions.covers(row["example"], row["source"], [row["track"]])
+    index = previous.index
+    was_stored = is_in(failed["source"], index["source"]) | is_in(failed["media"], index["media"])
+    lost = is_in(failed["example"], index["example"]) | (
+        was_stored & ~is_in(failed["source"], given["source"])
     )
+    names = {f"{source} ({reason})" for source, reason in rows_of(failed.filter(lost), "source", "reason")}
+    _check_drop(options, names, "now fail")
 
 
-def _check_drop(request: BuildOptions, sources: set[str], why: str) -> None:
-    if sources and not request.allow_drop:
+def _check_drop(options: BuildOptions, sources: Iterable[str], why: str) -> None:
+    if (sources := list(sources)) and not options.allow_drop:
         raise InputError(
-            f"{request.output} holds samples of sources that {why}: {some(sources)}. "
+            f"{options.output} holds samples of sources that {why}: {some(sources)}. "
             "Restore them, or pass --allow-drop to drop their samples."
         )

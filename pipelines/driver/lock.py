@@ -13,6 +13,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import psutil
 
@@ -76,7 +77,7 @@ class OutputLock:
     def _wait_until_abandoned(self, number: int) -> None:
         """No clocks are compared: a lock from another machine is watched for renewals."""
         seen = storage.read(self._url(number))
-        holder = json.loads(seen or "{}")
+        holder = _parse_holder(seen)
         if holder.get("host") == self._holder["host"]:
             alive = _is_running(holder["pid"], holder["born"])
         else:
@@ -120,6 +121,14 @@ def hold(output: str) -> Iterator[OutputLock]:
             lock.release()
             if new_folder:
                 os.rmdir(output)  # It goes only if a refused build left it empty.
+
+
+def _parse_holder(data: bytes) -> dict[str, Any]:
+    """Empty for a lock that was cut short or overwritten, which is then watched like another machine's."""
+    with suppress(ValueError, TypeError, KeyError):
+        stored = json.loads(data)
+        return {"host": str(stored["host"]), "pid": int(stored["pid"]), "born": float(stored["born"])}
+    return {}
 
 
 def _is_running(pid: int, born: float) -> bool:

@@ -47,7 +47,8 @@ class BuildOptions:
     beam_options: Sequence[str] = ()
     quiet: bool = False
     engine: Literal["fast", "reference"] = "fast"
-    tier: str | None = None
+    tier: str | Sequence[str] | None = None
+    restore: str | None = None
     allow_shared: Literal["people", "recordings"] | None = None
     refold: bool = False
 

@@ -20,6 +20,8 @@ class Throughput:
     sources: int = 0
     frames: int = 0
     seconds: float = 0.0
+    files: int = 0
+    """Unlike `sources`, it counts a file once, however many stretches it has."""
 
     @property
     def rate(self) -> str:

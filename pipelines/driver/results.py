@@ -1,98 +1,121 @@
-"""Which work is done already, in the last build's shards or in a killed build's parts, and which is not."""
+"""The samples that exist already, in the last build's shards or in parts, and the ranges that gave none."""
 
-import uuid
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import fields, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from typing import Any
 
-from pipelines import naming
-from pipelines.driver.plan import Plan, Planned
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.driver.columns import Positions, is_in, rows_of, table_of, take_from
 from pipelines.driver.previous import PreviousBuild
 from pipelines.extraction.sample_info import SampleInfo
-from pipelines.jobs.files import FOLDER, Bundle, Result, StoredSample, read_receipt, work_url
-from pipelines.workers.file_spans import FileSpans
+from pipelines.jobs.files import FOLDER, parse_receipt, work_url
+from pipelines.workers.file_spans import Cuts, Result
 from schemas import storage
-from schemas.settings import Settings
+from schemas.groups import NONE, numbers
+from schemas.index import INDEX
+from schemas.reasons import MAY_PASS
 
-_MAY_PASS = ("crashed", "stalled", "vanished")
 _INFO = [field.name for field in fields(SampleInfo)]
-_FILE_COST = 20_000
-"""What opening a file costs, in bytes of decoding."""
-_BUNDLE_COST, _BUNDLE_TASKS = 256 << 20, 2000
+_SAMPLES = pa.schema([INDEX.field(name) for name in ("work", *_INFO, "shard", "offset", "size")])
+"""As in the index, but `shard` may be a part."""
 
 
 class ResultCache:
-    def __init__(self, output: str, earlier: PreviousBuild, whole_shards: set[str]) -> None:
-        self._output = output
+    def __init__(self, previous: PreviousBuild, whole_shards: Iterable[str], keys: pa.ChunkedArray) -> None:
+        """`keys` has the cache key of each listed row."""
+        self._output, self._keys = previous.output, keys
         self._receipts: set[str] = set()
-        self._examples = {(row["work"], row["example"]) for row in earlier.index if row["role"]}
-        known = (*_stored_results(earlier, whole_shards), *self._new_results())
-        self.results = {work: result for work, result in known if result.reason not in _MAY_PASS}
+        index = previous.index
+        broken = index["work"].filter(~is_in(index["shard"], whole_shards))
+        self._tables = [index.select(_SAMPLES.names)]
+        self._answers = [np.where(is_in(index["work"], broken), NONE, 0)]
+        """For each sample, which answer it came in. Of several for one key, the last counts."""
+        self._count = 0
+        self.failures: dict[str, tuple[str, str]] = {}
+        """By cache key, or for a row that names a missing track, by that and its example."""
+        self.cuts: dict[str, Cuts] = {}
+        self.stretches: dict[str, Result] = {}
+        """By `FileSpans.key`."""
+        for work, example, reason, detail in rows_of(
+            previous.rejected, "work", "example", "reason", "detail"
+        ):
+            if work and reason not in MAY_PASS:
+                self.failures[work + example * (reason == "no_track")] = reason, detail
+        self.read_receipts(of_this_build=False)
 
-    def read_receipts(self) -> None:
-        self.results.update(self._new_results())
+    def forget(self, keys: set[str], receipts_only: bool) -> None:
+        for place, table in enumerate(self._tables):
+            if place or not receipts_only:
+                self._answers[place][is_in(table["work"], keys)] = NONE
+        if not receipts_only:
+            self.failures = {key: failure for key, failure in self.failures.items() if key[:32] not in keys}
 
-    def _new_results(self) -> Iterator[tuple[str, Result]]:
-        sizes = {entry.path: entry.size for entry in storage.list_files(storage.join(self._output, FOLDER))}
-        for name in [name for name in sizes if name.endswith(".receipt") and name not in self._receipts]:
-            self._receipts.add(name)
-            for work, result in read_receipt(work_url(self._output, name)):
-                if all(p.offset + p.size <= sizes.get(p.file.partition("/")[2], 0) for p in result.samples):
-                    yield work, result
-
-    def missing(self, plan: Plan) -> list[FileSpans]:
-        tasks: dict[tuple[str, bool], FileSpans] = {}
-        for row in plan.rows:
-            if not self._serves(row, plan.settings):
-                source = row.source
-                task = tasks.setdefault(
-                    (row.media, source.cropped), FileSpans(source.media, source.cropped, {})
-                )
-                task.spans[row.work] = source.span
-        return list(tasks.values())
-
-    def _serves(self, row: Planned, settings: Settings) -> bool:
-        """Shards hold only the tracks that were asked for then."""
-        pair = settings.selection.people == 2
-        if (result := self.results.get(row.work)) is None:
-            return False
-        held = {stored.info.track for stored in result.samples}
-        named = {row.source.track, row.source.track_b} if pair else {row.source.track}
-        if not held or len(held) == result.samples[0].info.tracks_found or named <= held:
-            return True
-        # The two that were chosen for this very row are still the two most seen.
-        return pair and (row.work, naming.example_name(row.source, settings)) in self._examples
-
-
-def _stored_results(earlier: PreviousBuild, whole_shards: set[str]) -> Iterator[tuple[str, Result]]:
-    samples: dict[str, dict[tuple[int, int], StoredSample]] = defaultdict(dict)
-    for row in earlier.index:
-        info = SampleInfo(**{name: row[name] for name in _INFO})
-        samples[row["work"]][info.track, info.window] = StoredSample(
-            info, row["shard"], row["offset"], row["size"]
+    def read_receipts(self, of_this_build: bool = True) -> None:
+        entries = storage.list_files(storage.join(self._output, FOLDER))
+        sizes = {f"{FOLDER}/{entry.path}": entry.size for entry in entries}
+        names = [e.path for e in entries if e.path.endswith(".receipt") and e.path not in self._receipts]
+        self._receipts.update(names)
+        self.add(
+            (key, stored)
+            for data in storage.read_many(work_url(self._output, name) for name in names)
+            for key, stored in parse_receipt(data).items()
+            if (of_this_build or stored.get("reason") not in MAY_PASS)
+            and all(offset + size <= sizes.get(file, 0) for file, offset, size in stored.get("places", ()))
         )
-    for work, stored in samples.items():
-        if all(one.file in whole_shards for one in stored.values()):
-            yield work, Result([stored[place] for place in sorted(stored)])
-    for row in earlier.rejected:
-        if row["work"]:
-            yield row["work"], Result([], row["reason"], row["detail"])
 
+    def add(self, results: Iterable[tuple[str, dict[str, Any]]]) -> None:
+        """Each is a `Result` as plain values, since millions of objects would be slow to make."""
+        answers: list[int] = []
 
-def write_bundles(tasks: list[FileSpans], template: Bundle, workers: int) -> list[str]:
-    """The largest files go first, and bundles shrink as the work runs out, so that workers end together."""
-    tasks = sorted(tasks, key=lambda task: -task.media.size)
-    left = sum(task.media.size + _FILE_COST for task in tasks)
-    least = left / (workers * 50)
-    urls: list[str] = []
-    batch: list[FileSpans] = []
-    cost = 0
-    for task in tasks:
-        batch.append(task)
-        cost += task.media.size + _FILE_COST
-        if cost >= min(max(left / (workers * 10), least), _BUNDLE_COST, left) or len(batch) == _BUNDLE_TASKS:
-            bundle = replace(template, name=uuid.uuid4().hex, tasks=batch)
-            urls.append(work_url(bundle.output, f"{bundle.name}.bundle"))
-            storage.write(urls[-1], bundle.to_bytes())
-            left, batch, cost = left - cost, [], 0
-    return urls
+        def samples() -> Iterator[Sequence[Any]]:
+            for key, stored in results:
+                self._count += 1
+                if stored.get("reason"):
+                    self.failures[key] = stored["reason"], stored["detail"]
+                elif stored.get("cuts"):
+                    cuts = msgspec.convert(stored["cuts"], Cuts)
+                    self.cuts |= dict.fromkeys((*cuts.long_spans, *cuts.short_spans), cuts)
+                elif stored.get("findings"):
+                    self.stretches[key] = msgspec.convert(stored, Result)
+                for info, place in zip(stored.get("infos", ()), stored.get("places", ()), strict=False):
+                    answers.append(self._count)
+                    yield key, *map(info.get, _INFO), *place
+
+        self._tables.append(table_of(samples(), _SAMPLES))
+        self._answers.append(np.array(answers, np.intp))
+
+    def by_row(self) -> tuple[Positions, Positions, Positions]:
+        """The positions of samples by key, track and window, and where each listed row's begin and end."""
+        slots = numbers(pc.index_in(self.column("work"), self._keys))
+        answers = np.concatenate(self._answers)
+        latest = np.full(len(self._keys) + 1, NONE)
+        np.maximum.at(latest, slots, answers)
+        kept = np.flatnonzero((slots != NONE) & (answers != NONE) & (answers == latest[slots]))
+        places = [
+            values[kept] for values in (numbers(self.column("window")), numbers(self.column("track")), slots)
+        ]
+        order = np.lexsort(places)
+        # Two examples of the last build may hold the same window.
+        distinct = np.any([np.diff(values[order], prepend=NONE) != 0 for values in places], axis=0)
+        positions = kept[order[distinct]]
+        own = numbers(pc.index_in(self._keys, self._keys))
+        return positions, slots[positions].searchsorted(own), slots[positions].searchsorted(own, "right")
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        chunks = [chunk for table in self._tables for chunk in table[name].chunks]
+        return pa.chunked_array(chunks, _SAMPLES.field(name).type)
+
+    def take(self, positions: Positions, names: Sequence[str] = tuple(_SAMPLES.names)) -> pa.Table:
+        return take_from([table.select(names) for table in self._tables], positions)
+
+    def drain(self, positions: Positions) -> dict[str, pa.ChunkedArray]:
+        """As `take`, but each column is let go of once it is copied, and the cache is then empty."""
+        columns = {}
+        for name in _SAMPLES.names:
+            columns[name] = self.take(positions, [name])[name]
+            self._tables = [table.drop_columns(name) for table in self._tables]
+        return columns

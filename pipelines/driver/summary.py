@@ -1,17 +1,22 @@
 """What a build or a dry run tells the user."""
 
+import heapq
 import shlex
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 
-from pipelines.driver.assembly import Example
-from pipelines.driver.guards import describe_rejected, some
-from pipelines.driver.plan import Plan
-from pipelines.driver.previous import IndexRow
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pipelines.driver.columns import is_in, rows_of
+from pipelines.driver.listed import Listed
 from pipelines.driver.progress import Throughput
 from pipelines.driver.tracks import TRACK_LIST
+from pipelines.people.findings import count_divided, names_of_one_person
 from schemas.dataset import Dataset
+from schemas.folds import FoldColumns
+from schemas.reasons import REMEDIES
 
+_SHOWN = 5
 _FEW_FRAMES = 0.8
 _PROTOCOLS = {
     "folds": "{} folds",
@@ -21,70 +26,115 @@ _PROTOCOLS = {
 }
 
 
-def describe_plan(plan: Plan) -> Iterator[str]:
-    sources, settings = [row.source for row in plan.rows], plan.settings
-    subjects = {name for source in sources for name in (source.subject, source.subject_b) if name}
-    nameless = sum(source.subject is None for source in sources)
+def describe_plan(listed: Listed, folds: FoldColumns, excluded: int, files: Collection[str]) -> Iterator[str]:
+    """So many sources are `excluded`, in these `files`."""
+    rows, settings = listed.rows, listed.settings
+    subjects = {
+        name for column in ("subject", "subject_b") for name in pc.unique(rows[column]).to_pylist() if name
+    }
+    nameless = rows["subject"].null_count
     colour = "grey" if settings.grey else "RGB"
-    yield from plan.notes
     yield f"Profile:  {settings.profile}, {settings.size} px {colour}{', from crops' * settings.cropped}"
-    yield f"Sources:  {len(sources):,}" + f", and {plan.left_out:,} excluded" * bool(plan.left_out)
+    yield f"Sources:  {rows.num_rows:,}" + f", and {excluded:,} excluded ({some(files)})" * bool(excluded)
     yield (
         f"Subjects: {len(subjects):,}"
         + f" ({some(subjects)})" * bool(subjects)
-        + (f"; {nameless:,} sources name none, so scores won't be subject-independent" * bool(nameless))
+        + f"; {nameless:,} sources name none, so their faces will tell people apart" * bool(nameless)
     )
-    yield f"Classes:  {_counts(source.label or '(unlabelled)' for source in sources)}"
-    parts = _counts(row.split or row.fold or 0 for row in plan.rows)
-    yield f"Folds:    {_PROTOCOLS[plan.protocol].format(plan.folds)}" + f" ({parts})" * (
-        plan.protocol != "none"
-    )
+    yield f"Classes:  {_counts(rows['label'].fill_null('(unlabelled)'))}"
+    yield f"Folds:    {describe_folds(folds)}"
 
 
-def describe_build(
-    dataset: Dataset,
-    examples: Sequence[Example],
-    rejected: Sequence[IndexRow],
-    throughput: Throughput,
-    extracted: int,
-) -> Iterator[str]:
-    counts, shards = dataset.manifest.counts, dataset.manifest.shards
+def describe_folds(folds: FoldColumns) -> str:
+    parts = f" ({_counts(folds.split if folds.protocol == 'split' else folds.fold)})"
+    shared = ", sharing people or recordings" * folds.shares_people
+    return _PROTOCOLS[folds.protocol].format(folds.count) + parts * (folds.protocol != "none") + shared
+
+
+def describe_build(dataset: Dataset, folds: FoldColumns, throughput: Throughput) -> Iterator[str]:
+    counts, shards, index = dataset.manifest.counts, dataset.manifest.shards, dataset.index
     yield (
-        f"Decoded:  {throughput.frames:,} frames of {extracted:,} files "
+        f"Decoded:  {throughput.frames:,} frames of {throughput.files:,} files "
         f"in {throughput.seconds:.1f} s, {throughput.rate}"
-        if extracted
+        if throughput.files
         else "Decoded:  nothing, as all the work was done already"
     )
     yield (
         f"Stored:   {counts.examples:,} examples, {counts.samples:,} samples and {counts.frames:,} frames "
         f"in {len(shards):,} shards ({sum(shard.size for shard in shards) / 1e6:,.1f} MB) at {dataset.url}"
     )
-    firsts = [(example.row, example.samples[0][1].info) for example in examples]
-    if not dataset.settings.selection.every_face:
-        if thin := {f"{row.source.name} ({p.coverage:.0%})" for row, p in firsts if p.coverage < _FEW_FRAMES}:
-            yield f"Few frames kept, as the face is often out of view: {some(thin)}"
-        if rivals := {row.source.name for row, info in firsts if info.rival}:
-            yield f"Another person was nearly the main face: {some(rivals)}"
+    if dataset.settings.selection.every_face:
+        yield f"Tracks:   name and label them in {TRACK_LIST} there, and build again"
     else:
-        yield f"Tracks:   name and label them in {TRACK_LIST} there, then give that table as --source"
-    if copies := len(firsts) - len({info.content_hash for _, info in firsts}):
-        yield f"Copies:   {copies:,} with the same pixels as another example" + _leaks(examples)
-    yield f"Rejected: {len(rejected):,}"
-    yield from describe_rejected(rejected)
+        if thin := _sources(index, pc.less(index["coverage"], _FEW_FRAMES), "coverage", "{:.0%}"):
+            yield f"Few frames kept, as the face is often out of view: {thin}"
+        if rivals := _sources(index, index["rival"]):
+            yield f"Another person was nearly the main face: {rivals}"
+    if damaged := _sources(index, pc.greater(index["frames_lost"], 0), "frames_lost", "{:,} lost"):
+        yield f"Some frames would not decode, and the others are kept: {damaged}"
+    yield from _people(dataset, folds)
+    yield from _copies(index)
+    yield f"Rejected: {dataset.rejected.num_rows:,}"
+    yield from describe_rejected(dataset.rejected)
     yield f"Look at it with: python -m pipelines.report {shlex.quote(dataset.url)} --output report.html"
 
 
-def _leaks(examples: Sequence[Example]) -> str:
-    hashes = [(example.row.split, example.samples[0][1].info.content_hash) for example in examples]
-    trained = {content for split, content in hashes if split == "train"}
-    leaked = [split for split, content in hashes if split not in (None, "train") and content in trained]
-    return (
-        f"; with a copy in train: {_counts(leaked)}" * bool(leaked)
-        + ". Training leaves out copies of its tests"
+def describe_rejected(rejected: pa.Table) -> Iterator[str]:
+    for found in sorted(pc.value_counts(rejected["reason"]).to_pylist(), key=lambda found: -found["counts"]):
+        reason, count = found["values"], found["counts"]
+        yield f"  {reason} ({count:,}): {REMEDIES[reason]}"
+        for source, detail in rows_of(
+            rejected.filter(pc.field("reason") == reason)[:_SHOWN], "source", "detail"
+        ):
+            yield f"    {source}: {detail}"
+        if count > _SHOWN:
+            yield f"    and {count - _SHOWN:,} more"
+
+
+def some(names: Collection[str]) -> str:
+    return ", ".join(heapq.nsmallest(_SHOWN, names)) + f" and {len(names) - _SHOWN:,} more" * (
+        len(names) > _SHOWN
     )
 
 
-def _counts(names: Iterable[str | int | None]) -> str:
-    counts = sorted(Counter(names).items(), key=lambda item: (isinstance(item[0], str), item[0] or 0))
-    shown = ", ".join(f"{name}: {count:,}" for name, count in counts[:30])
-    return shown + ", ..." * (len(counts) > 30)
+def _people(dataset: Dataset, folds: FoldColumns) -> Iterator[str]:
+    index, twins = dataset.index, names_of_one_person(dataset.index)
+    if dataset.manifest.people == "unknown":
+        yield "People:   too many faces are too small to tell apart, so scores won't be subject-independent"
+    elif dataset.manifest.people == "face":
+        yield f"People:   about {pc.count_distinct(index['person']).as_py():,}, told apart by face"
+    if twins:
+        yield f"These names seem to be one person: {some([' = '.join(names) for names in twins])}"
+    if strangers := _sources(index, index["stranger"]):
+        yield f"The face doesn't seem to be its subject's: {strangers}"
+    if divided := count_divided(index):
+        yield (
+            f"{divided:,} people seem to be on both sides of a split, and results will count their examples. "
+            "For folds that keep them apart, pass --refold, with --folds if the split is your own"
+        )
+    if twins or dataset.manifest.people == "face":
+        yield f"Folds:    by face too, {describe_folds(folds)}"
+
+
+def _copies(index: pa.Table) -> Iterator[str]:
+    columns = index.select(["example", "content_hash", "split"]).group_by("example", use_threads=False)
+    firsts = columns.aggregate([("content_hash", "first"), ("split", "first")])
+    hashes, splits = firsts["content_hash_first"], firsts["split_first"].fill_null("train")
+    if copies := len(hashes) - pc.count_distinct(hashes).as_py():
+        trained = pc.equal(splits, "train")
+        leaked = splits.filter(pc.and_(pc.invert(trained), is_in(hashes, hashes.filter(trained))))
+        yield (
+            f"Copies:   {copies:,} with the same pixels as another example"
+            + f"; with a copy in train: {_counts(leaked)}" * bool(len(leaked))
+            + ". Training leaves out copies of its tests"
+        )
+
+
+def _sources(index: pa.Table, chosen: pa.ChunkedArray, column: str = "source", form: str = "") -> str:
+    rows = rows_of(index.select(list({"source", column})).filter(chosen), "source", column)
+    return some({f"{source} ({form.format(value)})" if form else source for source, value in rows})
+
+
+def _counts(names: pa.ChunkedArray) -> str:
+    counts = sorted((found["values"], found["counts"]) for found in pc.value_counts(names).to_pylist())
+    return ", ".join(f"{name}: {count:,}" for name, count in counts[:30]) + ", ..." * (len(counts) > 30)

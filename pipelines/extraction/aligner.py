@@ -36,6 +36,11 @@ class Aligner:
         self._waiting.append(sighting)
         return self._give(_BATCH) if len(self._waiting) == _BATCH + alignment.SMOOTHING_FRAMES else None
 
+    def align_now(self, sighting: Sighting) -> Aligned:
+        """In place of `add`, where no later frame can be waited for."""
+        self._waiting.append(sighting)
+        return self._give(1)
+
     def finish(self) -> Aligned | None:
         return self._give(len(self._waiting)) if self._waiting else None
 

@@ -1,4 +1,4 @@
-"""Which of the tracks in a range become examples."""
+"""Which of the tracks in a range become examples. `presences` has each track's `presence` in the index."""
 
 from collections.abc import Sequence
 
@@ -8,30 +8,29 @@ from schemas.settings import Settings
 _RIVAL_SHARE = 0.7
 
 
-def main_track(areas: dict[int, float]) -> tuple[int, bool]:
-    """The person with the most face area, and whether another came close."""
-    first, *others = _by_area(areas)
-    return first, bool(others) and areas[others[0]] >= _RIVAL_SHARE * areas[first]
+def main_track(presences: dict[int, float]) -> tuple[int, bool]:
+    """The person who is most present, and whether another came close."""
+    first, *others = _most_present(presences)
+    return first, bool(others) and presences[others[0]] >= _RIVAL_SHARE * presences[first]
 
 
 def choose_examples(
-    areas: dict[int, float], settings: Settings, track: int | None, track_b: int | None
+    presences: dict[int, float], settings: Settings, track: int | None, track_b: int | None
 ) -> Sequence[Sequence[int]]:
     """The tracks of each example that a row asks for, out of those found in its range."""
-    if not settings.selection.every_face:
-        return [list(areas)]
     named = [track, track_b][: settings.selection.people]
-    found = ", ".join(map(str, sorted(areas)))
     for number in named:
-        if number is not None and number not in areas:
+        if number is not None and number not in presences:
+            found = ", ".join(map(str, sorted(presences)))
             raise Rejected("no_track", f"track {number} is not in this range, which has {found}")
-    if settings.selection.example_per_track:
-        return [[number] for number in sorted(areas) if track in (None, number)]
-    if len(areas) < 2:
+    if settings.selection.people == 1:
+        return [[number] for number in sorted(presences) if track in (None, number)]
+    if len(presences) < 2:
         raise Rejected("no_track", "a pair needs two people, and one was found")
-    spare = iter(sorted([number for number in _by_area(areas) if number not in named][: named.count(None)]))
+    others = [number for number in _most_present(presences) if number not in named]
+    spare = iter(sorted(others[: named.count(None)]))
     return [[next(spare) if number is None else number for number in named]]
 
 
-def _by_area(areas: dict[int, float]) -> list[int]:
-    return sorted(areas, key=lambda track: (-areas[track], track))
+def _most_present(presences: dict[int, float]) -> list[int]:
+    return sorted(presences, key=lambda track: (-presences[track], track))

@@ -1,5 +1,6 @@
 """What extraction knows of a sample. Labels, subjects and folds join it later, so they cost no decoding."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -41,3 +42,13 @@ class SampleInfo(Measures):
     area: float
     frames_lost: int | None = None
     descriptor: str | None = None
+    presence: float | None = None
+    track_set: str | None = None
+
+
+def encode_tracks(numbers: Iterable[int]) -> str:
+    return f"{sum(1 << number for number in numbers):x}"
+
+
+def decode_tracks(text: str) -> set[int]:
+    return {number for number, bit in enumerate(f"{int(text, 16):b}"[::-1]) if bit == "1"}

@@ -1,20 +1,24 @@
-"""Which frames of a source lie in a range."""
+"""Which frames each range needs, known before they are decoded, so that the reader can skip the others."""
 
 import bisect
-import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import xxhash
 
 from pipelines import limits
+from pipelines.media.demand import NEVER, Stamp
 from pipelines.media.frame import Frame
+from pipelines.media.stretches import Stretch
 from pipelines.rejection import Rejected
 from pipelines.sources.source import Media, Span
 from schemas.sample import INSTANT
 from schemas.settings import Settings
+
+_OVERRUN_SECONDS, _OVERRUN_SHARE = 1.0, 0.05
+"""How far past the last frame a range may end, as rounding or a longer sound track makes it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,80 +49,128 @@ class FrameCount:
 
 
 class SpanFrames:
-    """Counts and hashes the frames of one range as they are decoded."""
+    """Chooses, counts and hashes the frames of one range in one stretch."""
 
-    def __init__(self, media: Media, span: Span, settings: Settings) -> None:
-        self._settings = settings
-        self._span = span
-        self.start = (span.start or 0) - INSTANT
-        self.first, self.apex, self._last = _positions(media, span)
-        self._numbers = range(0)
-        self.times = 0.0, 0.0
-        self._kept = bytearray()
-        """For each frame so far, whether the frame rate asked for keeps it."""
+    def __init__(self, media: Media, span: Span, settings: Settings, stretch: Stretch) -> None:
+        self._settings, self._span, self._stretch = settings, span, stretch
+        self._is_folder = media.kind == "frames"
+        onset, self.apex, self._last = _positions(media, span)
+        self.first = max(onset, stretch.first)
+        self.start = span.start - INSTANT if span.start else -math.inf
+        self.ended = False
+        """The frame after its last has been seen."""
+        self.last_wanted = -1
+        self._wanted = self._decoded = 0
+        self._times = 0.0, 0.0
         self._content = xxhash.xxh3_128()
-        self._expected: dict[int, bool] = {}
+        # Ranges that share a tracker share its frames too, so their ticks count from the file's start.
+        self._origin = 0.0 if settings.selection.every_face else span.start or 0.0
+        self._due = -math.inf
+        """Under a frame rate, the time from which the next frame is kept."""
+        if stretch.previous is not None and self._has_begun(onset, stretch.previous):
+            self._tick(stretch.previous)
 
-    def has_ended(self, frame: Frame) -> bool:
+    def _has_begun(self, onset: int, previous: float) -> bool:
+        return onset < self._stretch.first and self.start < previous
+
+    def _tick(self, time: float) -> None:
+        if fps := self._settings.fps:
+            self._due = self._origin + (math.floor((time - self._origin + INSTANT) * fps) + 1) / fps - INSTANT
+
+    def covers(self, stamp: Stamp) -> bool:
+        """Asked of each frame from the range's start, until it has `ended`."""
         end = self._span.end
-        return frame.number > self._last or (end is not None and frame.time > end - INSTANT)
+        past = stamp.number > self._last or (end is not None and stamp.time > end - INSTANT)
+        self.ended = past or stamp.number == self._last
+        return not past
 
-    def ends_with(self, frame: Frame) -> bool:
-        return frame.number == self._last
+    def is_due(self, stamp: Stamp) -> bool:
+        """Whether the frame rate asked for keeps this frame of the range."""
+        due = stamp.time >= self._due
+        if due:
+            self._tick(stamp.time)
+        return due
+
+    def expect(self, stamp: Stamp) -> None:
+        self._wanted, self.last_wanted = self._wanted + 1, stamp.number
+
+    def next_needed(self) -> float:
+        return self._due
 
     def count(self, frame: Frame) -> None:
-        """Take note of a frame in the range, before any sighting in it."""
-        fps, (start, before) = self._settings.fps, self.times
-        if not self._kept:
-            self._numbers, start = range(frame.number, frame.number), frame.time
-        ticks = (
-            [math.floor((time - start + INSTANT) * fps) for time in (before, frame.time)] if fps else [0, 1]
-        )
-        self._kept.append(not self._kept or ticks[0] != ticks[1])
-        self._numbers, self.times = range(self._numbers.start, frame.number + 1), (start, frame.time)
+        self._times = self._times[0] if self._decoded else frame.time, frame.time
+        self._decoded += 1
         if self._settings.frames:
-            limits.check_limit(len(self._kept), limits.INTERPOLATED_FRAMES, "frames or more to interpolate")
+            limits.check_limit(self._decoded, limits.INTERPOLATED_FRAMES, "frames or more to interpolate")
         picture = frame.planes[0]
         self._content.update(np.ascontiguousarray(picture[:: max(len(picture) // 64, 1)]).data)
 
-    def __len__(self) -> int:
-        return len(self._kept)
-
-    def __contains__(self, frame: Frame) -> bool:
-        return frame.number in self._numbers
-
-    def keeps(self, frame: Frame) -> bool:
-        """Whether the frame rate asked for keeps this frame of the range."""
-        return bool(self._kept[frame.number - self._numbers.start])
-
-    @property
-    def content_hash(self) -> str:
-        return self._content.hexdigest()
-
-    @property
-    def lost(self) -> int:
-        """How many frames were needed and would not decode. Final once the range has ended."""
-        return len(self._expected)
+    def check_end(self, last: Stamp) -> None:
+        """Given the file's last frame. Clipping a range that ends far past it would hide a wrong unit."""
+        seconds, span = last.time, self._span
+        if span.offset is not None and last.number and not self._is_folder:
+            seconds *= span.offset / last.number
+        if max(span.end or 0, seconds) > last.time + max(_OVERRUN_SECONDS, _OVERRUN_SHARE * last.time):
+            end = f"{span.end:g} s" if span.end else f"frame {span.offset:,}"
+            raise Rejected(
+                "bad_range", f"it ends at {end}, and the last frame is {last.number:,}, at {last.time:.2f} s"
+            )
 
     def summary(self) -> FrameCount:
-        return FrameCount(len(self), self.lost, *self.times, self.content_hash)
+        return FrameCount(
+            self._decoded, self._wanted - self._decoded, *self._times, self._content.hexdigest()
+        )
 
 
-class Schedule:
-    """Tells which ranges begin with a frame, at a cost that doesn't grow with their number."""
+class RangeDemand:
+    """A reader's `Demand` for some ranges, at a cost that doesn't grow with their number."""
 
-    def __init__(self, spans: dict[int, SpanFrames]) -> None:
-        self._by_frame = sorted(((one.first, one.start, place) for place, one in spans.items()), reverse=True)
-        self._by_time: list[tuple[float, int]] = []
+    def __init__(self, ranges: Sequence[SpanFrames], stretch: Stretch, shared: SpanFrames | None) -> None:
+        """Where all the ranges have one tracker, `shared` is the whole file, and chooses their frames."""
+        self._end = math.inf if stretch.end is None else stretch.end
+        self._shared = shared
+        self._by_number = sorted((one for one in ranges if one.start < 0), key=lambda one: -one.first)
+        self._by_time = sorted((one for one in ranges if one.start >= 0), key=lambda one: -one.start)
+        self._first = stretch.first
+        self._active: list[SpanFrames] = []
+        self._done = False
+        self.needing: dict[int, list[SpanFrames]] = {}
+        """For each wanted frame that hasn't been taken from here, the ranges that hold it."""
+        self.last: Stamp | None = None
+        """The last frame that the reader has come to."""
 
-    def __bool__(self) -> bool:
-        return bool(self._by_frame or self._by_time)
+    def wants(self, stamp: Stamp) -> bool:
+        self.last = stamp
+        if stamp.number < self._first or self._done:
+            return False
+        while self._by_number and self._by_number[-1].first <= stamp.number:
+            self._active.append(self._by_number.pop())
+        while self._by_time and self._by_time[-1].start < stamp.time:
+            self._active.append(self._by_time.pop())
+        covering = [one for one in self._active if one.covers(stamp) and one.first <= stamp.number]
+        self._active = [one for one in self._active if not one.ended]
+        if self._shared:
+            wanted = self._shared.is_due(stamp)
+            holders = covering * wanted
+        else:
+            holders = [one for one in covering if one.is_due(stamp)]
+            wanted = bool(holders)
+        if stamp.number >= self._end:
+            # Faces are followed one frame into the next stretch, which tells who goes on there.
+            self._done = wanted or not (self._active or self._shared)
+        else:
+            for one in holders:
+                one.expect(stamp)
+        if wanted:
+            self.needing[stamp.number] = holders
+        return wanted
 
-    def begun(self, frame: Frame) -> Iterator[int]:
-        while self._by_frame and self._by_frame[-1][0] <= frame.number:
-            heapq.heappush(self._by_time, self._by_frame.pop()[1:])
-        while self._by_time and self._by_time[0][0] < frame.time:
-            yield heapq.heappop(self._by_time)[1]
+    def next_needed(self) -> tuple[float, float]:
+        if self._done:
+            return NEVER
+        number = self._by_number[-1].first if self._by_number else math.inf
+        times = [one.next_needed() for one in ([self._shared] if self._shared else self._active)]
+        return number, min([*times, *(one.start for one in self._by_time[-1:])], default=math.inf)
 
 
 def _positions(media: Media, span: Span) -> tuple[int, int | None, float]:

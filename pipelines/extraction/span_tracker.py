@@ -1,63 +1,71 @@
 """One tracker, and the ranges that it serves."""
 
-import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Mapping
 
-from pipelines.extraction.span_extractor import Extracted, SpanExtractor
-from pipelines.extraction.span_frames import Schedule
-from pipelines.faces.face import Detector
-from pipelines.faces.identity import Fragment, number_people
-from pipelines.faces.mtcnn import Mtcnn
-from pipelines.faces.skin import SkinDetector
-from pipelines.faces.tracking import LATEST, Event, Tracker, WholeFrame
+from pipelines.extraction.findings import Findings
+from pipelines.extraction.span_extractor import SpanExtractor
+from pipelines.faces.fragment import Fragment
+from pipelines.faces.tracking import LATEST, Event, Sighting, make_tracker
 from pipelines.media.frame import Frame
+from pipelines.media.stretches import Stretch
 from pipelines.rejection import Rejected
 from schemas.settings import Settings
 
-_DETECTORS: dict[str, Callable[[], Detector]] = {"mtcnn": Mtcnn, "skin": functools.cache(SkinDetector)}
-
-Outcome = tuple[int, Iterator[Extracted] | Rejected]
-"""A span's place in the list given, and its samples, to be read before the next outcome is asked for."""
-
 
 class SpanTracker:
-    def __init__(self, extractors: dict[int, SpanExtractor], settings: Settings, cropped: bool) -> None:
+    def __init__(
+        self, extractors: Mapping[str, SpanExtractor], settings: Settings, cropped: bool, stretch: Stretch
+    ) -> None:
         self.extractors = extractors
-        self._tracker = (
-            WholeFrame()
-            if cropped
-            else Tracker(_DETECTORS[settings.detector](), settings.selection.every_face)
-        )
-        self._coming = Schedule({place: one.frames for place, one in extractors.items()})
+        self._tracker = make_tracker(settings, cropped)
+        self._settings, self._stretch = settings, stretch
         self._current: dict[SpanExtractor, int] = {}
-        """With the last frame in each."""
+        """With the count of frames when each was last given one."""
+        self._positions: dict[Fragment, int] = {}
         self._frames = 0
+        self._failed = False
 
-    def step(self, frame: Frame) -> None:
-        for place in self._coming.begun(frame):
-            self._current[self.extractors[place]] = frame.number
-        for extractor, last in list(self._current.items()):
-            if not extractor.frames.has_ended(frame):
-                extractor.frames.count(frame)
-                self._current[extractor] = frame.number
-            elif frame.number > last + LATEST:
-                extractor.release()
-                del self._current[extractor]
+    def step(self, frame: Frame, holders: Iterable[SpanExtractor]) -> None:
+        """`holders` are the ranges that the frame lies in."""
         self._frames += 1
-        self._pass_on(self._tracker.step(frame))
+        for extractor in holders if self._holds(frame) else ():
+            extractor.count(frame)
+            self._current[extractor] = self._frames
+        for extractor in [one for one, last in self._current.items() if self._frames > last + LATEST]:
+            extractor.release()
+            del self._current[extractor]
+        self._pass_on(self._tracker.step(frame), ending=False)
 
-    def outcomes(self) -> Iterator[Outcome]:
-        tracks: dict[Fragment, int] | None = None
-        for place, extractor in self.extractors.items():
-            try:
-                if tracks is None:
-                    self._pass_on(self._tracker.finish())
-                    tracks = number_people(self._tracker.fragments, self._frames)
-                yield place, extractor.samples(tracks)
-            except Rejected as rejection:
-                yield place, rejection
+    def findings(self) -> Findings:
+        self._pass_on(self._tracker.finish(), ending=True)
+        # Alone in a whole file, a face needs no telling from others.
+        rivalled = self._stretch != Stretch() or (len(self._positions) > 1 and self._frames > 1)
+        described = rivalled or self._settings.descriptors
+        fragments = [fragment.finished(described, rivalled) for fragment in self._positions]
+        ranges = {key: extractor.findings(self._positions) for key, extractor in self.extractors.items()}
+        return Findings(self._frames, fragments, ranges)
 
-    def _pass_on(self, events: Iterable[Event]) -> None:
-        for event in events:
-            for extractor in self._current:
-                extractor.take(event)
+    def _holds(self, frame: Frame) -> bool:
+        return self._stretch.end is None or frame.number < self._stretch.end
+
+    def _pass_on(self, events: Iterable[Event], ending: bool) -> None:
+        try:
+            for event in () if self._failed else events:
+                self._note(event, ending)
+                for extractor in self._current:
+                    extractor.take(event)
+        except Rejected as rejection:
+            self._failed = True
+            for extractor in self.extractors.values():
+                extractor.rejection = rejection
+
+    def _note(self, event: Event, ending: bool) -> None:
+        if not isinstance(event, Sighting):
+            if not ending and event in self._positions:
+                event.finished()
+        elif self._holds(event.frame):
+            self._positions.setdefault(event.fragment, len(self._positions))
+            event.fragment.extend(event.frame, event.face)
+        else:
+            face = event.face
+            event.fragment.onward = event.frame.number, round(face.x), round(face.y), round(face.side)

@@ -1,38 +1,25 @@
-"""From aligned faces to encoded windows, which wait on disk until it is known whose they are."""
+"""From aligned faces to encoded windows."""
 
-import os
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import IO
 
 import numpy as np
 
 from pipelines.extraction.aligner import Aligned, Aligner
+from pipelines.extraction.findings import Window
 from pipelines.extraction.sample_info import Measures
+from pipelines.extraction.spool import Spool
 from pipelines.faces.interpolation import tim_weights
 from pipelines.faces.tracking import Sighting
 from schemas.codec import FRAME_RECORD, FrameRecords, encode_members
 from schemas.geometry import Pixels, box_sides
 from schemas.settings import Settings
-from schemas.shard import media_checksum
-
-
-@dataclass(frozen=True, slots=True)
-class Window:
-    position: int
-    sizes: dict[str, int]
-    """Of the members, which lie one after another in the spool from `position`."""
-    measures: Measures
-
-    def members(self, spool: IO[bytes]) -> dict[str, bytes]:
-        spool.seek(self.position)
-        return {extension: spool.read(size) for extension, size in self.sizes.items()}
+from schemas.shard import media_checksum, pack_members
 
 
 class Windower:
     """Takes one fragment's sightings within one range."""
 
-    def __init__(self, settings: Settings, cropped: bool, apex: int | None, spool: IO[bytes]) -> None:
+    def __init__(self, settings: Settings, cropped: bool, apex: int | None, spool: Spool) -> None:
         self._settings = settings
         self._apex = apex
         self._spool = spool
@@ -67,11 +54,9 @@ class Windower:
         if self._settings.frames:
             faces, records = _interpolate(faces, records, self._settings.frames)
         members = encode_members(faces.reshape(*faces.shape[:3], -1), records, self._settings)
-        position = self._spool.seek(0, os.SEEK_END)
-        self._spool.writelines(members.values())
         apex = int(np.abs(records["frame_number"] - self._apex).argmin()) if has_apex else None
-        sizes = {extension: len(data) for extension, data in members.items()}
-        return Window(position, sizes, _measure(seen, media_checksum(members), len(records), apex))
+        measures = _measure(seen, media_checksum(members), len(records), apex)
+        return Window(measures, self._spool.add(pack_members("sample", members)))
 
 
 def _measure(records: FrameRecords, checksum: str, frames: int, apex: int | None) -> Measures:

@@ -1,9 +1,11 @@
-"""Cheap comparisons of small grey pictures, which decide when a network must be asked.
+"""Cheap comparisons of small pictures, which decide when a network must be asked.
 
-A look is such a picture with no mean and unit length, so the dot product of two is their correlation.
+A thumbnail is such a picture with no mean and unit length, so the dot product of two is their correlation.
 """
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import cv2
@@ -11,22 +13,22 @@ import numpy as np
 
 from pipelines.faces.face import Face
 from pipelines.media.frame import Affine, Frame
-from schemas.geometry import Floats
-
-ALIKE, SURELY_ALIKE = 0.55, 0.78
-"""Matches above which a face is probably, and is surely, the one in the frame before."""
+from schemas.geometry import Floats, Pixels
 
 _UNCHANGED = 0.89
 _SAME_SHOT = 0.75
 _FACE, _SLACK = 24, 4
 _SCENE = 64, 48
+_SURROUNDINGS = 12
+_SNAPSHOT, _SNAPSHOT_BORDER = 48, 6
+_SURELY_DEFORMED = 0.02
 
 
-def face_look(frame: Frame, face: Face) -> Floats:
+def face_thumbnail(frame: Frame, face: Face) -> Floats:
     return _normalised(frame.grey(Affine.square(face.x, face.y, face.side, _FACE), _FACE, _FACE, sharp=True))
 
 
-def scene_look(frame: Frame) -> Floats:
+def scene_thumbnail(frame: Frame) -> Floats:
     width, height = _SCENE
     samples = frame.grey(
         Affine.scaling(frame.width / width, frame.height / height), width, height, sharp=True
@@ -34,23 +36,58 @@ def scene_look(frame: Frame) -> Floats:
     return _normalised(cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
-def unchanged(look: Floats, before: Floats) -> bool:
-    return bool(look @ before > _UNCHANGED)
+def unchanged(thumbnail: Floats, before: Floats) -> bool:
+    return bool(thumbnail @ before > _UNCHANGED)
 
 
 def same_shot(scene: Floats, before: Floats) -> bool:
     return bool(scene @ before > _SAME_SHOT) or not (scene.any() or before.any())
 
 
-def best_match(look: Floats, frame: Frame, face: Face) -> float:
+def best_match(thumbnail: Floats, frame: Frame, face: Face) -> float:
     """The correlation with a face, allowing for the wobble of its box."""
     size = _FACE + 2 * _SLACK
     around = frame.grey(Affine.square(face.x, face.y, face.side * size / _FACE, size), size, size, sharp=True)
-    matches = cv2.matchTemplate(around.astype(np.float32), look.reshape(_FACE, _FACE), cv2.TM_CCOEFF_NORMED)
-    return float(matches.max())
+    template = thumbnail.reshape(_FACE, _FACE)
+    return float(cv2.matchTemplate(around.astype(np.float32), template, cv2.TM_CCOEFF_NORMED).max())
+
+
+def surroundings(frame: Frame, face: Face) -> Pixels:
+    """A coarse colour picture of the hair, the shoulders and what lies behind them."""
+    size = 3 * _SURROUNDINGS
+    square = Affine.square(face.x, face.y + 0.3 * face.side, 2.4 * face.side, size)
+    samples = frame.colour(square, size, size, sharp=True)
+    return np.asarray(cv2.resize(samples, (_SURROUNDINGS,) * 2, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def surroundings_thumbnail(picture: Pixels) -> Floats:
+    """It is the same in brighter or warmer light, and stresses differences of colour."""
+    logs = np.log(picture.reshape(-1, 3) + np.float32(16))
+    logs -= logs.mean(axis=0)
+    return _normalised(3 * logs - 2 * logs.mean(axis=1, keepdims=True))
+
+
+def snapshot(frame: Frame, face: Face) -> Pixels:
+    return frame.grey(Affine.square(face.x, face.y, 1.1 * face.side, _SNAPSHOT), _SNAPSHOT, _SNAPSHOT)
+
+
+def deformation(snapshots: Sequence[Pixels]) -> float:
+    """How far a face differs from its first snapshot in ways that moving a flat picture can't explain."""
+    inner = slice(_SNAPSHOT_BORDER, -_SNAPSHOT_BORDER)
+    first, *others = (cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 0.8) for picture in snapshots)
+    most, template = 0.0, first[inner, inner].copy()
+    for other in reversed(others):
+        left, top = cv2.minMaxLoc(cv2.matchTemplate(other, template, cv2.TM_CCOEFF_NORMED))[3]
+        warp, correlation = np.array([[1, 0, left], [0, 1, top]], np.float32), 0.0
+        with suppress(cv2.error):  # It fails where the two are too unlike to be aligned.
+            stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4
+            correlation = cv2.findTransformECC(template, other, warp, cv2.MOTION_AFFINE, stop, None, 1)[0]
+        if (most := max(most, 1 - correlation)) > _SURELY_DEFORMED:
+            break
+    return most
 
 
 def _normalised(picture: Any) -> Floats:
-    look: Floats = np.subtract(picture.ravel(), cv2.mean(picture)[0], dtype=np.float32)
-    look *= 1 / (math.sqrt(look @ look) + 1e-6)
-    return look
+    thumbnail: Floats = np.subtract(picture.ravel(), cv2.mean(picture)[0], dtype=np.float32)
+    thumbnail *= 1 / (math.sqrt(thumbnail @ thumbnail) + 1e-6)
+    return thumbnail

@@ -1,8 +1,9 @@
 """A face found in a frame, and what finds it."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,11 +73,21 @@ class Face(NamedTuple):
         return max(width, 0) * max(height, 0) / min(self.width * self.height, other.width * other.height)
 
 
-class Detector(Protocol):
+class Detector(ABC):
+    @abstractmethod
     def search(
         self, frame: Frame, region: Box, smallest: float, largest: float, known: Sequence[Face] = ()
     ) -> list[Face]:
         """The faces in a region with about these sides. It may spare itself the known ones."""
 
+    def search_turned(self, frame: Frame) -> list[Face]:
+        """Where `search` found nothing: the faces of a picture that lies on its side or upside down."""
+        return []
+
+    def search_again(self, frame: Frame, smallest: float) -> list[Face]:
+        """Where neither found anything in a still, which has no other frame to try: a slower search."""
+        return []
+
+    @abstractmethod
     def confirm(self, frame: Frame, faces: Sequence[Face]) -> list[Face | None]:
         """Each face again, re-centred, if it is still about there."""

@@ -1,141 +1,142 @@
-"""Who is who: joins the fragments of tracks into people, by place and by dlib's face descriptor."""
+"""Who is who in one recording: joins fragments into people. In doubt it leaves them apart.
 
+Distances are face distances (`schemas.descriptors.directions`).
+"""
+
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from pipelines.faces.alignment import fit_similarities
-from pipelines.faces.cache import network
-from pipelines.faces.face import Face
-from pipelines.media.frame import Affine, Frame
-from schemas.descriptors import encode_descriptor
-from schemas.geometry import Floats, Pixels
+from pipelines.faces.appearance import surroundings_thumbnail
+from pipelines.faces.fragment import FragmentInfo
+from schemas.descriptors import LENGTH, decode_descriptors, directions
+from schemas.geometry import Floats
+from schemas.people import SAME_PERSON
 
-_CHIP = 150
-_CHIP_POINTS = np.array([(46.9, 44.3), (100.7, 44.3), (74.0, 75.6), (50.6, 102.4), (97.4, 102.4)], np.float32)
-"""Where MTCNN's five points fall in the chips that the descriptor was trained on."""
-
-_SAME_PLACE, _ANYWHERE, _NEXT_FRAME = 0.62, 0.54, 0.52
-"""Descriptor distances below which two faces are one person."""
-RECOGNISABLE = 36
-"""Smaller faces all look alike to the descriptor, so only their place joins them."""
-_SURE_FRAMES = 3
-_VIEWS = 3
+IN_PLACE = 0.42
+"""Takes the place of SAME_PERSON for two faces with the same place, size and surroundings."""
+_UNCLEAR_IN_PLACE = 0.6
+ALIKE_SURROUNDINGS = 0.05
+"""One minus the correlation of their thumbnails."""
+_SURE_FRAMES, _SURE_SECONDS = 3, 0.4
+_BRIEF_SECONDS = 1.0
+_SETTINGS_KEPT = 32
 
 
-@dataclass(slots=True, eq=False)
-class Fragment:
-    """A stretch in which one face was followed without doubt."""
+class Person:
+    """Fragments, by their positions in a recording's list."""
 
-    first: int
-    x: float
-    last: int = 0
-    side: float = 0.0
-    """Of the best view."""
-    follows: "Fragment | None" = None
-    """The fragment that was lost at this place, in this shot."""
-    _chips: list[tuple[float, Pixels]] = field(default_factory=list)
-    _descriptor: Floats | None = None
+    def __init__(self, fragments: dict[int, FragmentInfo]) -> None:
+        self.fragments = fragments
 
-    def consider(self, frame: Frame, face: Face) -> None:
-        """Keep this view if it is among the best yet for recognising the person."""
-        eyes = face.points[1] - face.points[0]
-        frontal = min(float(np.hypot(*eyes)) / face.side / 0.4, 1)
-        quality = min(face.side, 100) * frontal**2 * face.score**8
-        if len(self._chips) < _VIEWS or quality > 1.05 * self._chips[-1][0]:
-            self._chips = sorted([*self._chips, (quality, _chip(frame, face))], key=lambda v: -v[0])[:_VIEWS]
-            self.side = max(self.side, face.side)
+    def joined(self, other: "Person") -> "Person":
+        return Person(self.fragments | other.fragments)
 
-    def describe(self) -> Floats:
-        """For a fragment that has ended. The 128 numbers take the place of its pictures."""
-        if self._descriptor is None:
-            self._descriptor = _describe([chip for _, chip in self._chips]).mean(axis=0)
-            self._chips = []
-        return self._descriptor
+    @cached_property
+    def clarity(self) -> float:
+        return sum(one.clarity for one in self.fragments.values())
 
-    @property
-    def length(self) -> int:
-        return self.last - self.first + 1
+    @cached_property
+    def descriptor(self) -> Floats | None:
+        """The mean over the clear views, or failing those over all."""
+        described = [one for one in self.fragments.values() if one.descriptor]
+        if not described:
+            return None
+        weights = [one.clarity if self.clarity else 1 for one in described]
+        mean = np.average(decode_descriptors(one.descriptor for one in described), 0, weights)
+        return np.asarray(mean, np.float32)
 
+    @cached_property
+    def direction(self) -> Floats:
+        return np.full(LENGTH, np.nan, np.float32) if self.descriptor is None else directions(self.descriptor)
 
-@dataclass(slots=True, eq=False)
-class _Person:
-    fragments: list[Fragment] = field(default_factory=list)
+    @cached_property
+    def settings(self) -> tuple[Floats, Floats]:
+        """Where its longest fragments began and ended, as x, y and side, and the surroundings there."""
+        longest = sorted(self.fragments.values(), key=lambda one: -one.frames)[:_SETTINGS_KEPT]
+        places = [point[1:] for one in longest for point in (one.run[0], one.run[-1])]
+        around = [surroundings_thumbnail(np.frombuffer(one.surroundings, np.uint8)) for one in longest]
+        return np.array(places, np.float32), np.repeat(around, 2, axis=0)
 
-    @property
-    def length(self) -> int:
-        return sum(fragment.length for fragment in self.fragments)
+    @cached_property
+    def extents(self) -> Floats:
+        return np.array(sorted((one.first, one.last) for one in self.fragments.values()), np.float32)
 
-    @property
-    def side(self) -> float:
-        return max(fragment.side for fragment in self.fragments)
-
-    def describe(self) -> Floats:
-        weights = [min(fragment.length, 50) * fragment.side for fragment in self.fragments]
-        mean: Floats = np.average([f.describe() for f in self.fragments], axis=0, weights=weights)
-        return mean
-
-    def meets(self, other: "_Person") -> bool:
+    def meets(self, other: "Person") -> bool:
         """Whether the two were ever in view together, so that they can't be one."""
-        return any(a.first <= b.last and b.first <= a.last for a in self.fragments for b in other.fragments)
+        (starts, ends), (other_starts, other_ends) = self.extents.T, other.extents.T
+        return bool((starts.searchsorted(other_ends, "right") > ends.searchsorted(other_starts)).any())
+
+    def shares_a_setting(self, other: "Person") -> bool:
+        (places, around), (other_places, other_around) = self.settings, other.settings
+        sides = np.maximum(places[:, None, 2], other_places[:, 2])
+        apart = np.abs(places[:, None] - other_places) / sides[..., None]
+        ours, theirs = np.nonzero((apart < (1, 1, 0.35)).all(axis=2))
+        return bool(((around[ours] * other_around[theirs]).sum(axis=1) > 1 - ALIKE_SURROUNDINGS).any())
 
 
-def track_descriptor(fragments: list[Fragment]) -> str | None:
-    clear = [fragment for fragment in fragments if fragment.side >= RECOGNISABLE]
-    return encode_descriptor(_Person(clear).describe()) if clear else None
+def find_match(person: Person, others: Sequence[Person]) -> int | None:
+    """The position of the one among `others` who is this person."""
+    if not others:
+        return None
+    distances = 1 - np.array([other.direction for other in others]) @ person.direction
+    # A face without a descriptor comes after all that are near enough.
+    for place in np.argsort(distances, kind="stable").tolist():
+        other, distance = others[place], distances[place]
+        clear = person.clarity and other.clarity
+        if distance >= (IN_PLACE if clear else _UNCLEAR_IN_PLACE) or person.meets(other):
+            continue
+        if (clear and distance < SAME_PERSON) or person.shares_a_setting(other):
+            return int(place)
+    return None
 
 
-def same_person(one: tuple[Frame, Face], other: tuple[Frame, Face]) -> bool:
-    first, second = _describe([_chip(*one), _chip(*other)])
-    return bool(np.linalg.norm(first - second) < _NEXT_FRAME)
+def find_people(fragments: Sequence[FragmentInfo], frames: int, fps: float | None = None) -> list[Person]:
+    """By first appearance and then from the left, with those seen only briefly last. Flickers are left out.
+
+    Appearances count in half seconds, so that the order seldom depends on the frames that --fps keeps.
+    """
+    people = _across_stretches(fragments)
+    if fragments and max(one.first for one in fragments) > min(one.last for one in fragments):
+        people = _by_likeness(_by_likeness(people))  # Means over several fragments are surer, hence twice.
+    longest = max((one.start + one.seconds for one in fragments), default=0)
+
+    def order(person: Person) -> tuple[bool, int, int]:
+        first = min(person.fragments.values(), key=lambda one: one.first)
+        seconds = sum(one.seconds for one in person.fragments.values())
+        return seconds < min(_BRIEF_SECONDS, longest / 4), math.ceil(2 * first.start - 0.1), first.run[0][1]
+
+    least = min(_SURE_FRAMES, frames / 4, _SURE_SECONDS * (fps or math.inf))
+    lasting = (person for person in people if sum(one.frames for one in person.fragments.values()) >= least)
+    return sorted(lasting, key=order)
 
 
-def number_people(fragments: Sequence[Fragment], frames: int) -> dict[Fragment, int]:
-    """Each fragment's track, numbered by first appearance and then from the left. Flickers get none."""
-    people = _by_place(fragments)
-    if fragments and max(f.first for f in fragments) > min(f.last for f in fragments):
-        people = _by_likeness(people)
-    people = [person for person in people if person.length >= min(_SURE_FRAMES, frames / 4)]
-    people.sort(key=lambda person: min((fragment.first, fragment.x) for fragment in person.fragments))
-    return {fragment: track for track, person in enumerate(people) for fragment in person.fragments}
+def _across_stretches(fragments: Sequence[FragmentInfo]) -> list[Person]:
+    """A fragment that was followed into the next stretch goes on as the one that begins in that place."""
+    chains: list[dict[int, FragmentInfo]] = []
+    arriving: dict[int, list[tuple[Sequence[int], dict[int, FragmentInfo]]]] = {}
+    for number, fragment in enumerate(fragments):
+        place, waiting = fragment.run[0], arriving.get(fragment.first, [])
+        near = next((one for one in waiting if math.dist(one[0], place) < place[3] / 2), None)
+        if near:
+            waiting.remove(near)
+        else:
+            chains.append({})
+        chain = near[1] if near else chains[-1]
+        chain[number] = fragment
+        if fragment.onward:
+            arriving.setdefault(fragment.onward[0], []).append((fragment.onward, chain))
+    return list(map(Person, chains))
 
 
-def _by_place(fragments: Sequence[Fragment]) -> list[_Person]:
-    owners: dict[Fragment, _Person] = {}
-    for fragment in fragments:
-        before = fragment.follows
-        same = (
-            before is not None
-            and owners[before].fragments[-1].last < fragment.first
-            and np.linalg.norm(before.describe() - fragment.describe()) < _SAME_PLACE
-        )
-        owners[fragment] = owners[before] if before and same else _Person()
-        owners[fragment].fragments.append(fragment)
-    return list(dict.fromkeys(owners.values()))
-
-
-def _by_likeness(candidates: list[_Person]) -> list[_Person]:
+def _by_likeness(candidates: list[Person]) -> list[Person]:
     """The best seen come first, and each of the others joins the one that it is most like, if any."""
-    people: list[_Person] = []
-    descriptors = np.empty((len(candidates), 128), np.float32)
-    clear = [person for person in candidates if person.side >= RECOGNISABLE]
-    for person in sorted(clear, key=lambda person: -person.length * person.side):
-        descriptors[len(people)] = person.describe()
-        distances = np.linalg.norm(descriptors[: len(people)] - descriptors[len(people)], axis=1)
-        alike = sorted(np.flatnonzero(distances < _ANYWHERE), key=lambda index: distances[index])
-        if (match := next((index for index in alike if not people[index].meets(person)), None)) is None:
+    people: list[Person] = []
+    for person in sorted(candidates, key=lambda person: -person.clarity):
+        if (match := find_match(person, people)) is None:
             people.append(person)
         else:
-            people[match].fragments += person.fragments
-    return people + [person for person in candidates if person.side < RECOGNISABLE]
-
-
-def _chip(frame: Frame, face: Face) -> Pixels:
-    to_frame = fit_similarities(_CHIP_POINTS, face.points[None])[0]
-    return frame.colour(Affine(*to_frame.ravel().tolist()), _CHIP, _CHIP)
-
-
-def _describe(chips: Sequence[Pixels | None]) -> Floats:
-    descriptors: Floats = network("descriptor").run(None, {"pictures": np.array(chips)})[0]
-    return descriptors
+            people[match] = people[match].joined(person)
+    return people

@@ -12,7 +12,7 @@ from facenet_pytorch.models.utils.detect_face import detect_face
 
 from pipelines.faces.cache import converted, predictor_file
 from pipelines.faces.convert_networks import load_stage
-from pipelines.faces.face import Box, Face
+from pipelines.faces.face import Box, Detector, Face
 from pipelines.faces.landmarks import BOX, CANVAS, canvas_around
 from pipelines.media.frame import Affine, Frame
 from schemas import storage
@@ -21,7 +21,7 @@ from schemas.geometry import Floats
 _SMALLEST, _THRESHOLDS, _PYRAMID_STEP = 20, [0.6, 0.7, 0.7], 0.709
 
 
-class FacenetDetector:
+class FacenetDetector(Detector):
     """What `MTCNN().detect` runs. That class can't load its own weights under every version of torch.
 
     It searches the whole frame, whatever region is asked for.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from pipelines.faces.face import Box, Face
+from pipelines.faces.face import Box, Detector, Face
 from pipelines.media.frame import Affine, Frame
 from schemas.geometry import Pixels
 
@@ -19,7 +19,7 @@ _SMALLEST_PIXELS = 12
 _KERNEL = np.ones((3, 3), np.uint8)
 
 
-class SkinDetector:
+class SkinDetector(Detector):
     def __init__(self) -> None:
         offsets = np.moveaxis(np.indices((256, 256)), 0, -1) - _MEAN
         self._likelihood = np.exp(-0.5 * (offsets @ np.linalg.inv(_COVARIANCE) * offsets).sum(axis=-1))

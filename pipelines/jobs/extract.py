@@ -9,12 +9,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import IO
 
-from pipelines.extraction.sample_info import SampleInfo
 from pipelines.faces.cache import prepare
-from pipelines.jobs.files import FOLDER, Bundle, Result, StoredSample, dumps, read_receipt, work_url
+from pipelines.jobs.files import FOLDER, Bundle, dumps, parse_receipt, work_url
 from pipelines.jobs.running import RunningBundle, output_of, running
-from pipelines.rejection import Rejected
-from pipelines.workers.file_spans import FileSpans
+from pipelines.workers.file_spans import FileSpans, Place, Result
 from pipelines.workers.pool import WorkerPool, pool_for
 from pipelines.workers.retry import attempt
 from schemas import storage
@@ -34,7 +32,7 @@ class _Parts:
         self._receipts = 0
         with suppress(FileNotFoundError):  # A bundle is run again when its worker dies.
             for self._receipts in itertools.count():
-                self.done.update(key for key, _ in read_receipt(self._receipt_url()))
+                self.done.update(parse_receipt(storage.read(self._receipt_url())))
         self._begin()
 
     def _begin(self) -> None:
@@ -44,13 +42,11 @@ class _Parts:
         self._results: dict[str, Result] = {}
         self._due = time.monotonic() + _PART_SECONDS[not storage.is_local(self._run.output)]
 
-    def add(self, info: SampleInfo, data: bytes) -> StoredSample:
-        return StoredSample(info, self._file, self._scratch.tell(), self._scratch.write(data))
+    def add(self, data: bytes) -> Place:
+        return self._file, self._scratch.tell(), self._scratch.write(data)
 
-    def finish(self, key: str, outcome: Result | list[StoredSample] | Rejected) -> None:
-        if isinstance(outcome, Rejected):
-            outcome = Result([], outcome.reason, outcome.detail)
-        self._results[key] = outcome if isinstance(outcome, Result) else Result(outcome)
+    def finish(self, key: str, result: Result) -> None:
+        self._results[key] = result
         self.done.add(key)
         if self._scratch.tell() > _PART_BYTES or time.monotonic() > self._due:
             self.publish()
@@ -81,7 +77,7 @@ def extract_bundle(url: str, key: bytes) -> None:
             bundle, parts = Bundle.from_bytes(run.data), _Parts(run, scratch)
             prepare(bundle.settings)
             try:
-                for file in bundle.tasks:
+                for file in bundle.files:
                     _extract_file(file, bundle, pool, parts, run)
                     run.count(sources=1)
             finally:
@@ -91,6 +87,7 @@ def extract_bundle(url: str, key: bytes) -> None:
 def _extract_file(
     file: FileSpans, bundle: Bundle, pool: WorkerPool, parts: _Parts, run: RunningBundle
 ) -> None:
-    if spans := {key: span for key, span in file.spans.items() if key not in parts.done}:
+    spans = {key: span for key, span in file.spans.items() if key not in parts.done}
+    if (spans or file.within) and not (parts.done and file.key in parts.done):
         rest = replace(file, spans=spans)
         attempt(rest, bundle.settings, bundle.stall_seconds, pool, parts.add, parts.finish, run.count)

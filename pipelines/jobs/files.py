@@ -4,19 +4,16 @@ A bundle lists files to extract. A worker answers with parts, which hold encoded
 for each part, written after it. Only the URL of a bundle travels through Beam.
 """
 
-import base64
 import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from typing import Any
 
-from pipelines.extraction.sample_info import SampleInfo
+import msgspec
+
 from pipelines.jobs.sealing import seal
-from pipelines.sources.source import Media, Span
 from pipelines.workers.file_spans import FileSpans
 from schemas import storage
-from schemas.fields import non_defaults
 from schemas.settings import Settings
 
 FOLDER = "work"
@@ -29,44 +26,14 @@ class Bundle:
     name: str
     settings: Settings
     stall_seconds: float
-    tasks: Sequence[FileSpans]
+    files: list[FileSpans]
 
     def to_bytes(self) -> bytes:
         return seal(dumps(self))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Bundle":
-        stored = json.loads(data)
-        nested = {
-            "settings": Settings(**stored["settings"]),
-            "tasks": list(map(_file_spans, stored["tasks"])),
-        }
-        return cls(**stored | nested)
-
-
-@dataclass(frozen=True, slots=True)
-class StoredSample:
-    """What is known of a sample, and where its members lie: in a part or in a shard."""
-
-    info: SampleInfo
-    file: str
-    offset: int
-    size: int
-
-
-@dataclass(frozen=True, slots=True)
-class Result:
-    """Of one range: its samples, or why there are none."""
-
-    samples: list[StoredSample]
-    reason: str | None = None
-    detail: str = ""
-    screen: str = ""
-    """The digest of the `FileSpans.screen` that was applied."""
-    erased: list[tuple[int, float]] = field(default_factory=list)
-    """The tracks that were withheld, each with its area."""
-    numbers: list[tuple[int, int]] | None = None
-    """The tracker's numbers, each with its stored one, if they were matched anew."""
+        return msgspec.convert(json.loads(data), cls)
 
 
 def work_url(output: str, name: str) -> str:
@@ -74,31 +41,14 @@ def work_url(output: str, name: str) -> str:
 
 
 def dumps(value: object) -> bytes:
-    """JSON, with each record as its fields by name, less those that have their default."""
-    return json.dumps(value, default=_plain, separators=(",", ":")).encode()
+    """JSON, with each record as its fields by name. Unlike msgspec's, it keeps a path that isn't UTF-8."""
+    return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
 
 
-def read_receipt(url: str) -> Iterator[tuple[str, Result]]:
-    return parse_receipt(storage.read(url))
-
-
-def parse_receipt(data: bytes) -> Iterator[tuple[str, Result]]:
-    """Each cache key with its result."""
-    for key, stored in json.loads(data).items():
-        if isinstance(stored, dict):  # Format 1 wrote lists, for an extractor whose work is not reused.
-            samples = [StoredSample(**one | {"info": SampleInfo(**one["info"])}) for one in stored["samples"]]
-            yield key, replace(Result(**stored), samples=samples)
-
-
-def _plain(value: Any) -> Any:
-    return base64.b64encode(value).decode() if isinstance(value, bytes) else non_defaults(value)
-
-
-def _file_spans(stored: dict[str, Any]) -> FileSpans:
-    media = stored["media"]
-    decoded = {
-        "files": tuple(map(tuple, media.get("files", ()))),
-        "pixels": base64.b64decode(media.get("pixels", "")),
-    }
-    spans = {key: Span(**span) for key, span in stored["spans"].items()}
-    return replace(FileSpans(**stored), media=Media(**media | decoded), spans=spans)
+def parse_receipt(data: bytes) -> dict[str, dict[str, Any]]:
+    """Each key's `Result`, as plain values. What can't be read is extracted again."""
+    try:
+        # Format 1 wrote lists, for an extractor whose work is not reused.
+        return {key: stored for key, stored in json.loads(data).items() if isinstance(stored, dict)}
+    except (ValueError, AttributeError):
+        return {}

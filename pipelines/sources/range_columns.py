@@ -168,9 +168,11 @@ def _qualified_bounds(headers: Sequence[str], read: Collection[str]) -> list[str
 def _clock_pair(columns: Mapping[str, Sequence[str]]) -> Sequence[str]:
     """Two columns of clock times, the second always later, are a range in any language."""
     clocks = {header: [clock_seconds(cell) for cell in _some(cells)] for header, cells in columns.items()}
-    complete = [header for header, times in clocks.items() if None not in times]
+    complete = {
+        header: [time or 0 for time in times] for header, times in clocks.items() if None not in times
+    }
     pairs = itertools.pairwise(complete)
-    return next((pair for pair in pairs if all(map(operator.lt, clocks[pair[0]], clocks[pair[1]]))), ())
+    return next((pair for pair in pairs if all(map(operator.lt, complete[pair[0]], complete[pair[1]]))), ())
 
 
 def _refuse(table: Table, headers: Sequence[str]) -> None:

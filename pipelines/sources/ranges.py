@@ -57,7 +57,7 @@ class Ranges:
 
     def _seconds(self, row: Row, name: str) -> float | None:
         column = self._columns.get(name)
-        return column and self.numbers.seconds(row, name, milliseconds=column.unit == "milliseconds")
+        return self.numbers.seconds(row, name, milliseconds=column.unit == "milliseconds") if column else None
 
     def _frame(self, row: Row, name: str) -> int | None:
         advice = " This column counts frames: if it holds seconds, add (s) to its name."

@@ -1,10 +1,7 @@
 """What a layout finds: media, and what is known of them before any decoding."""
 
-import os
 from dataclasses import dataclass, field
 from typing import Literal
-
-from schemas import storage
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,19 +20,6 @@ class Media:
     frame_rate: float = 25.0
     """Of a folder of frames."""
     pixels: bytes = b""
-
-    def identity(self) -> str:
-        """Equal for one file or folder by any path, symbolic link or hard link. It holds within one run."""
-        if self.kind == "pixels":
-            return self.fingerprint
-        if not storage.is_local(self.url):
-            return storage.public(self.url)
-        try:
-            status = os.stat(self.url)
-        except OSError:  # It has vanished since it was listed, which extraction reports.
-            return self.url
-        # Some network and FUSE file systems give every file the inode 0.
-        return f"{status.st_dev}:{status.st_ino}" if status.st_ino else os.path.realpath(self.url)
 
 
 @dataclass(frozen=True, slots=True)

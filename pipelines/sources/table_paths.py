@@ -94,7 +94,7 @@ class TablePaths:
     def _lookup(self, url: str) -> tuple[str, Media] | None:
         if url not in self._found:
             media = self._media(url)
-            self._found[url] = media and (self._name(url), media)
+            self._found[url] = (self._name(url), media) if media else None
         return self._found[url]
 
     @cached_property

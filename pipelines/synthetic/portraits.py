@@ -55,6 +55,27 @@ _PHOTOGRAPHS = (
 )
 
 
+_FEATURES = (
+    (0.5, -0.38, 0.3, 0.1),  # brows
+    (0.5, 0.0, 0.25, 0.14),  # eyes
+    (0.5, 0.28, 0.25, 0.1),
+    (0.15, 0.25, 0.08, 0.25),  # nose
+    (0.22, 0.58, 0.14, 0.1),
+    (0.75, 0.6, 0.22, 0.25),  # cheeks
+    (0.25, 0.82, 0.22, 0.08),  # moustache
+    (0.2, 1.08, 0.2, 0.09),  # lips
+    (0.25, 1.5, 0.3, 0.18),  # chin
+    (0.85, 1.2, 0.2, 0.35),  # jaw
+    (0.4, -0.85, 0.4, 0.2),  # forehead
+)
+"""The centre and the reach of each, on one side."""
+_LIKENESSES = (
+    *(1, 4, 7, 8, 27, 29, 30, 32, 85, 130, 179, 221),
+    *(239, 249, 316, 397, 442, 505, 556, 608, 678, 706, 721, 801),
+)
+"""Seeds for `_likeness` that were drawn so that dlib's descriptor tells the subjects apart."""
+
+
 def bump(x: float, y: float, width: float, height: float) -> Floats:
     """A (SIDE, SIDE) Gaussian that is 1 at a place."""
     return np.asarray(np.exp(-(((X - x) / width) ** 2 + ((Y - y) / height) ** 2) / 2), np.float32)
@@ -79,13 +100,23 @@ def portrait(subject: int) -> Pixels:
     dx += X * 0.12 * temples * bump(0, -0.9, 1.5, 0.6)
     dy = 0.12 * chin * bump(0, 1.8, 0.8, 0.25) + 0.06 * tip * bump(0, 0.55, 0.25, 0.15)
     dy += 0.18 * brow * bump(0, -1.2, 1.2, 0.35)
-    shade = (displace(tile, dx, dy) / 255) ** random.uniform(0.75, 1.5)
+    shading, across, down = _likeness(_LIKENESSES[subject % len(_LIKENESSES)])
+    shade = (displace(tile, dx + across, dy + down) / 255) ** random.uniform(0.75, 1.5) * shading[..., None]
     skin = random.uniform(0.7, 1.05) * random.uniform(0.94, 1.06, 3)
     inside = np.clip(3 * bump(0, 0.6, 0.75, 0.95) - 0.6, 0, 1)[..., None]
     light = 1 + random.uniform(-0.15, 0.15) * X[..., None]
     tint = inside * skin + (1 - inside) * random.uniform(0.55, 1.1) * random.uniform(0.85, 1.15, 3)
     tinted: Pixels = np.clip(255 * shade * light * tint, 0, 255).astype(np.uint8)
     return tinted
+
+
+def _likeness(seed: int) -> tuple[Floats, Floats, Floats]:
+    """Symmetric shading and moves of the features, which make another person to a face recogniser."""
+    random = np.random.default_rng(seed)
+    spots = np.array([bump(-x, y, *reach) + bump(x, y, *reach) for x, y, *reach in _FEATURES])
+    shading, across, down = np.tensordot(random.uniform(-1, 1, (3, len(spots))).astype(np.float32), spots, 1)
+    clear_of_lips = 1 - bump(0, LIP_LINE, 0.6, 0.15)
+    return np.exp(0.55 * shading), 0.11 * across * np.tanh(5 * X), 0.09 * down * clear_of_lips
 
 
 @cache

@@ -26,7 +26,7 @@ class Pose:
     """One subject in one frame."""
 
     subject: int = 0
-    """Any number from 0. An even and an odd one are different people to a face recogniser."""
+    """Any number from 0. Any 24 in a row are different people to a face recogniser."""
     expression: str = "neutral"
     strength: float = 1.0
     x: float = 0.5

@@ -1,7 +1,7 @@
 """The process in which decoding and detection run, so that a crash or a hang costs one source.
 
-It is sent one file at a time. It answers with counts of frames, which show that it is alive; with each
-range's samples, then its cache key and any rejection; and at the end with None, or with an exception.
+It is sent one file at a time. It sends back counts of frames, which show that it is alive; each `Answer`;
+and at the end None, or an exception.
 """
 
 import gc
@@ -11,17 +11,15 @@ import sys
 import time
 import traceback
 from contextlib import suppress
-from dataclasses import replace
 from multiprocessing.connection import Connection
 
-from pipelines.extraction.recording import extract_recording
 from pipelines.faces.engines import warm_up
 from pipelines.rejection import Rejected
+from pipelines.workers.answering import answer
 from pipelines.workers.errors import WorkerBug
 from pipelines.workers.file_spans import FileSpans
 from schemas.errors import InputError
 from schemas.settings import Settings
-from schemas.shard import pack_members
 
 IDLE_SECONDS = 30
 _REPORT_SECONDS = 0.25
@@ -43,10 +41,10 @@ class _Answers:
         if time.monotonic() > self._next:
             self.send()
 
-    def add(self, answer: object) -> None:
+    def add(self, item: object) -> None:
         if len(self._waiting) >= _MOST_WAITING:
             self.send()
-        self._waiting.append(answer)
+        self._waiting.append(item)
 
     def send(self, *last: Exception | None) -> None:
         signal.alarm(0)  # The parent may be busy with a slow store.
@@ -69,6 +67,10 @@ def serve(parent: Connection) -> None:
         answers = _Answers(parent, stall_seconds)
         try:
             _extract(file, settings, answers)
+        except Rejected as rejection:
+            answers.send(rejection, None)
+        except MemoryError:
+            answers.send(Rejected("out_of_memory", "an allocation failed"), None)
         except (InputError, OSError) as error:  # The store or the disk, since a file's faults are rejections.
             answers.send(InputError(f"A worker can't go on: {error}"))
         except Exception:
@@ -79,15 +81,9 @@ def serve(parent: Connection) -> None:
 
 
 def _extract(file: FileSpans, settings: Settings, answers: _Answers) -> None:
-    if file.every_face:
-        settings = replace(settings, faces="all")
-    keys, spans = list(file.spans), list(file.spans.values())
-    for place, outcome in extract_recording(file.media, spans, settings, file.cropped, answers.on_frame):
-        rejection = outcome if isinstance(outcome, Rejected) else None
-        for info, members in () if isinstance(outcome, Rejected) else outcome:
-            answers.add((info, pack_members("sample", members)))
-        answers.add((keys[place], rejection))
-        if len(keys) > 1:  # A crash in a later range must not cost this one.
+    for one in answer(file, settings, answers.on_frame):
+        answers.add(one)
+        if isinstance(one, tuple) and len(file.spans) > 1:  # A crash in a later range must not cost this one.
             answers.send()
 
 

@@ -141,15 +141,19 @@ _pools: dict[str, WorkerPool] = {}
 
 
 @contextmanager
-def local_pool(output: str, size: int, settings: Settings | str | None) -> Iterator[None]:
-    """Starts the children at once, so that they load their models while the driver loads Beam."""
-    prepare(settings if isinstance(settings, Settings) else Settings(predictor=settings))
-    _idle.extend([_take_idle() or Child() for _ in range(size)])
+def local_pool(output: str, size: int, settings: Settings, ready: int) -> Iterator[None]:
+    """Starts `ready` children at once, so that they load their models while the driver loads Beam."""
+    prepare(settings)
+    start_children(ready)
     _pools[output] = pool = WorkerPool(size)
     try:
         yield
     finally:
         pool.stop()
+
+
+def start_children(count: int) -> None:
+    _idle.extend([_take_idle() or Child() for _ in range(count)])
 
 
 def pool_for(output: str) -> WorkerPool:

@@ -76,6 +76,11 @@ def read_lines(url: str) -> list[str]:
     return [_text(line) for line in _lines(url, data, _encoding(url, data))]
 
 
+def read_text(url: str) -> str:
+    data = read_bytes(url)
+    return "".join(_lines(url, data, _encoding(url, data)))
+
+
 def read_bytes(url: str) -> bytes:
     """A whole annotation file, within the size limit."""
     try:

@@ -10,20 +10,22 @@ from typing import BinaryIO
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-def write_csv(file: BinaryIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_csv(
+    file: BinaryIO, header: Sequence[object], rows: Iterable[Sequence[object]], separator: str = ","
+) -> None:
     """Write the rows as they come, in UTF-8. None gives an empty cell."""
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     try:
-        writer = csv.writer(text)
+        writer = csv.writer(text, delimiter=separator)
         writer.writerow(map(_guarded, header))
         writer.writerows(map(_guarded, row) for row in rows)
     finally:
         text.detach()
 
 
-def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+def csv_bytes(header: Sequence[object], rows: Iterable[Sequence[object]], separator: str = ",") -> bytes:
     buffer = io.BytesIO()
-    write_csv(buffer, header, rows)
+    write_csv(buffer, header, rows, separator)
     return buffer.getvalue()
 
 

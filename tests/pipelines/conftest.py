@@ -3,32 +3,50 @@ import shutil
 
 import pytest
 
-from pipelines import build_dataset, synthetic
-from pipelines.extraction.recording import extract_recording
+import pipelines
+from pipelines import synthetic
 from pipelines.profiles import PROFILES
 from pipelines.rejection import Rejected
 from pipelines.run import main
 from pipelines.sources.source import Media, Span
+from pipelines.workers.answering import answer
+from pipelines.workers.file_spans import FileSpans
 from schemas import Sample
+from schemas.shard import unpack_members
 
 
 @pytest.fixture(scope="session")
-def extract():
+def results():
+    """A file's results by key, each with the members of its samples, from this process."""
+
+    def run(file, settings, on_frame=lambda: None):
+        found, waiting = {}, []
+        for item in answer(file, settings, on_frame):
+            if isinstance(item, bytes):
+                waiting.append(item)
+            else:
+                found[item[0]], waiting = dataclasses.replace(item[1], places=waiting), []
+        return found
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def extract(results):
     """One file's samples by track, extracted in this process."""
 
     def run(media, profile="clip", span=Span(), **changes):  # noqa: B008
         settings = dataclasses.replace(PROFILES[profile], **changes)
         if not isinstance(media, Media):
             media = Media("image" if media.suffix in (".jpg", ".png") else "video", str(media), 0, "")
+        result = results(FileSpans(media, settings.cropped, {"key": span}), settings)["key"]
+        if result.reason:
+            raise Rejected(result.reason, result.detail)
         tracks = {}
-        for _, samples in extract_recording(media, [span], settings, settings.cropped):
-            if isinstance(samples, Rejected):
-                raise samples
-            for piece, members in samples:
-                sample = Sample(
-                    settings, members, "", "", "", piece.track, window=piece.window, apex=piece.apex
-                )
-                tracks.setdefault(piece.track, []).append(sample)
+        for info, data in zip(result.infos, result.places, strict=True):
+            members = unpack_members(data, info.checksum, "")
+            sample = Sample(settings, members, "", "", "", info.track, window=info.window, apex=info.apex)
+            tracks.setdefault(info.track, []).append(sample)
         return tracks
 
     return run
@@ -44,7 +62,7 @@ def clips(tmp_path_factory):
 @pytest.fixture(scope="session")
 def built(clips, tmp_path_factory):
     """Those clips as a data set. Don't change it."""
-    return build_dataset(clips, tmp_path_factory.mktemp("built"), workers=1, quiet=True)
+    return pipelines.build_dataset(clips, tmp_path_factory.mktemp("built"), workers=1, quiet=True)
 
 
 @pytest.fixture

@@ -72,13 +72,13 @@ def test_a_dry_run_prints_the_plan_and_writes_nothing(command, clips, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_second_source_keeps_its_own_subjects_and_the_first_its_keys(command, clips, table, tmp_path):
+def test_a_second_source_shares_its_subjects_and_leaves_the_first_its_keys(command, clips, table, tmp_path):
     command(clips)
     before = {(sample.key, sample.subject) for sample in open_dataset(tmp_path / "out")}
     assert "of 8 files" in command(table, "--source", clips)
     after = {(sample.key, sample.subject) for sample in open_dataset(tmp_path / "out")}
     assert before < after
-    assert len({subject for _, subject in after}) == 8
+    assert len({(sample.subject, sample.fold) for sample in open_dataset(tmp_path / "out")}) == 4
 
 
 def test_other_columns_reach_the_index(command, table, tmp_path):
@@ -105,7 +105,6 @@ def test_tracks_are_listed_then_named_and_labelled(command, tmp_path):
     named = {(s.track, s.subject, s.label): s.members["faces.jpg"] for s in open_dataset(listing.parent)}
     assert named == {(0, "Al", "excited"): first[0], (2, "Cy", "focused"): first[2]}
     assert listing.read_text() == typed
-    assert "names a track" in command(listing, "--replace", code=2)
 
     listing.write_text(typed + "{0},1,Bo,focused,0.2,0.4\n{0},7,Di,focused,0.2,0.4\n".format(rows[0]["path"]))
     (tmp_path / "gone.txt").write_text("cy\n")

@@ -1,6 +1,8 @@
 """The still models that come with the package, by name."""
 
 import os
+import posixpath
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,3 +44,14 @@ def find_checkpoint(given: storage.Location | None) -> str:
 
 def min_face_size(weights: str) -> int:
     return next((one.min_face_size for one in INCLUDED.values() if one.weights == weights), MIN_FACE_SIZE)
+
+
+def say_which_fold(checkpoint: storage.Location | None, weights: str) -> None:
+    """Where a run's folder stood for one of its folds, the user may not expect it."""
+    run, fold = posixpath.split(posixpath.dirname(weights))
+    if checkpoint and storage.absolute(checkpoint) == run and fold.startswith("fold-"):
+        print(
+            f"note: Using the model of {fold}, which didn't learn from that fold's examples. For one that "
+            "learns from all, run the training command again with --final.",
+            file=sys.stderr,
+        )

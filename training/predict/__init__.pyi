@@ -1,3 +1,3 @@
 from .command import main as main
+from .prediction import Prediction as Prediction
 from .predictor import Predictor as Predictor
-from .timeline import Prediction as Prediction

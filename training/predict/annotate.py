@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import av
@@ -13,18 +14,23 @@ import numpy as np
 from pipelines.media.frame import Affine, Frame
 from pipelines.media.reading import read_frames
 from pipelines.sources.source import Source, Span
-from schemas import storage
 from schemas.geometry import Pixels
 from schemas.settings import Settings
-from training.predict.timeline import Prediction
+from training.predict.prediction import Prediction
 
+_MARK = "faceshards predict"
+"""Stored as the encoding tool, which an editor replaces by its own name."""
 _TICKS = 90_000
 _SHORT_SIDE, _LONG_SIDE = 360, 1920
 _IMAGE_SECONDS, _FRAME_SECONDS = 1.0, 0.04
 _COLOURS = ((86, 180, 233), (230, 159, 0), (0, 200, 140), (240, 228, 66), (224, 141, 187), (245, 124, 60))
 
 
-class Film:
+def is_annotated_video(tail: bytes) -> bool:
+    return _MARK.encode() in tail
+
+
+class AnnotatedVideo:
     """Its size is that of the first source, within bounds. The others are fitted into that."""
 
     def __init__(self, container: Any, settings: Settings) -> None:
@@ -102,7 +108,7 @@ class Film:
     ) -> None:
         height, width = picture.shape[:2]
         (left, top), (right, _) = corners
-        text = f"{face.track} {face.prediction} {face.probabilities[face.prediction]:.0%}"
+        text = f"{face.track} {_answer(face)}"
         size = int(np.clip((right - left) / 7, max(height / 50, 11), max(height / 22, 11)))
         wide, tall = cv2.getTextSize((0, 0), text, (0, 0), self._font, size)[2] + size // 2, size * 3 // 2
         left, top = max(min(left, width - wide), 0), max(top - tall, 0)
@@ -123,8 +129,17 @@ class Film:
 
 
 @contextmanager
-def filming(url: str, settings: Settings) -> Iterator[Film]:
-    with storage.writing(url) as path, av.open(str(path), "w", format="mp4") as container:
-        film = Film(container, settings)
-        yield film
-        film.finish()
+def annotated_video(path: Path, settings: Settings) -> Iterator[AnnotatedVideo]:
+    with av.open(str(path), "w", format="mp4") as container:
+        container.metadata["encoding_tool"] = _MARK
+        video = AnnotatedVideo(container, settings)
+        yield video
+        video.finish()
+
+
+def _answer(face: Prediction) -> str:
+    if face.withheld:
+        return face.withheld.replace("_", " ")
+    if face.prediction in face.probabilities:
+        return f"{face.prediction} {face.probabilities[face.prediction]:.0%}"
+    return face.prediction or " ".join(f"{name} {value:.2g}" for name, value in face.values.items())

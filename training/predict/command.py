@@ -7,7 +7,10 @@ from collections.abc import Sequence
 
 from schemas.errors import command_errors
 from training.config.machine import Machine
+from training.methods.included import DEFAULT_MODEL, INCLUDED
 from training.options import add_plugin_option, load_plugins
+
+_SHOWN = 12
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -17,22 +20,37 @@ def make_parser() -> argparse.ArgumentParser:
         "An input that can't be read is named and passed over.",
         allow_abbrev=False,
     )
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="images, videos, folders or tables")
-    parser.add_argument("--output", required=True, metavar="FILE.csv")
+    parser.add_argument(
+        "inputs", nargs="+", metavar="INPUT", help="images, videos, folders, tables or ELAN files"
+    )
+    parser.add_argument("--output", metavar="FILE.csv", help="a row for each face in each frame")
+    parser.add_argument("--summary", metavar="FILE.csv", help="a row for each person in each example")
+    parser.add_argument("--report", metavar="FILE.html", help="each person's expressions over time")
+    parser.add_argument("--video", metavar="FILE.mp4", help="the inputs with the predictions drawn on")
     parser.add_argument(
         "--checkpoint",
         metavar="URL",
-        help="a run's folder, or its weights (default: the included model, for research use)",
+        help=f"a run's folder, its weights, or an included model, for research use: {', '.join(INCLUDED)} "
+        f"(default: {DEFAULT_MODEL})",
     )
     parser.add_argument("--cropped", action="store_true", help="the inputs are face crops already")
     parser.add_argument(
-        "--video", metavar="FILE.mp4", help="also write the inputs with the predictions drawn on"
+        "--tier", action="append", metavar="NAME", help="of ELAN files: a tier to take ranges from"
+    )
+    parser.add_argument(
+        "--min-face-size",
+        type=float,
+        metavar="PIXELS",
+        help="a smaller face gets no expression (default: the model's own limit)",
     )
     parser.add_argument(
         "--still", metavar="URL", help="for an interaction model: the still model that reads the two faces"
     )
     parser.add_argument(
-        "--exact", action="store_true", help="score a video's frames just as images are, at a higher cost"
+        "--predictor", metavar="FILE", help="a dlib 68-point model, in place of the checkpoint's"
+    )
+    parser.add_argument(
+        "--exact", action="store_true", help="run the network in torch, not as its ONNX export"
     )
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     add_plugin_option(parser)
@@ -49,14 +67,23 @@ def main(argv: Sequence[str] | None = None) -> None:
         predictor = Predictor(
             options.checkpoint,
             cropped=options.cropped,
+            min_face_size=options.min_face_size,
             exact=options.exact,
             still=options.still,
+            predictor=options.predictor,
             machine=Machine(device=options.device, quiet=options.quiet),
         )
-        counts = predictor.write(options.inputs, options.output, options.video)
-        shares = ", ".join(f"{name} {count / counts.total():.0%}" for name, count in counts.most_common())
-        print(f"Wrote {counts.total():,} rows to {options.output}{': ' if shares else '.'}{shares}")
+        files = {name: getattr(options, name) for name in ("output", "summary", "report", "video")}
+        counts = predictor.write(options.inputs, **files, tier=options.tier)
+        print(_outcome(counts, [name for name in files.values() if name]))
         if predictor.failures:
             reasons = Counter(failure.reason for failure in predictor.failures)
             counted = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
             print(f"Passed over {reasons.total()} of the inputs: {counted}.", file=sys.stderr)
+
+
+def _outcome(counts: Counter[str | None], files: Sequence[str]) -> str:
+    total = counts.total()
+    shares = [f"{name or 'no expression'} {count / total:.0%}" for name, count in counts.most_common(_SHOWN)]
+    said = f": {', '.join(shares)}" if any(counts) else ""
+    return f"Wrote {', '.join(files)}, for {total:,} face{'s' * (total != 1)}{said}."

@@ -1,80 +1,123 @@
-"""A still model as one ONNX graph, from stored pixels to probabilities."""
+"""A face model as one ONNX graph: from stored pixels, through its test views, to its outputs."""
 
-import copy
 import io
 import json
 import warnings
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from typing import Any
 
+import cv2
 import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from training.data.augment import standardized
+from schemas.codec import FRAME_RECORD, encode_members
+from schemas.errors import InputError
+from schemas.sample import Sample
+from schemas.settings import Settings
+from training.data.corpus import Tensors
+from training.data.faces import FaceInputs
 from training.engine.trained import TrainedModel
-from training.predict.graph import DESCRIPTION, Graph
+from training.methods.included import min_face_size
+from training.predict.graph import Graph
 
+_MARK = "faceshards_export"
+"""The key that ends an export's metadata, and so its file."""
 _TOLERANCE = 1e-3
+_OPSET = 20
 
 
-class _FromPixels(nn.Module):
-    """The network with what `Preparer.plain` does before it, in operations that can be traced."""
+class NotExportable(InputError):
+    """The network has no faithful ONNX form."""
 
-    def __init__(self, model: TrainedModel) -> None:
+
+class _Scoring(nn.Module):
+    """The very path that scores a run's test examples, so that nothing is written twice."""
+
+    def __init__(self, model: TrainedModel, names: list[str]) -> None:
         super().__init__()
-        self.network = network = copy.deepcopy(model.scorer.network).cpu()
-        self.size, self.standardize = model.recipe.size, model.recipe.standardize
-        self.mean, self.std = (
-            255 * torch.tensor(values)[:, None, None] for values in (network.mean, network.std)
+        self.network, self._scorer, self._names = model.scorer.network, model.scorer, names
+
+    def forward(self, *tensors: Tensor) -> Tensor:
+        return self._scorer.batch(dict(zip(self._names, tensors, strict=True)))
+
+
+def is_export(tail: bytes) -> bool:
+    return _MARK.encode() in tail
+
+
+def export_model(model: TrainedModel) -> bytes:
+    """The graph of a model that is loaded in 32 bits on the CPU, once it has been checked against torch."""
+    inputs, settings = model.method.inputs, model.settings
+    if not isinstance(inputs, FaceInputs) or settings is None:
+        raise NotExportable(
+            f"{model.method.name} doesn't read faces, and only networks that do are exported."
         )
-
-    def forward(self, faces: Tensor, masks: Tensor | None = None) -> Tensor:
-        normalized = ((self._planes(faces) - self.mean) / self.std)[:, None]
-        inputs = {"faces": standardized(normalized) if self.standardize else normalized}
-        if masks is not None:
-            inputs["masks"] = self._planes(masks)[:, None] / 255
-        probabilities: Tensor = self.network(inputs).softmax(1)
-        return probabilities
-
-    def _planes(self, images: Tensor) -> Tensor:
-        planes = images[:, 0].permute(0, 3, 1, 2).float()
-        if images.shape[2] == self.size:
-            return planes
-        enlarged: Tensor = functional.interpolate(planes, self.size, mode="bilinear")
-        return enlarged
-
-
-def export_still(model: TrainedModel) -> bytes | None:
-    """None for a backbone that won't export, for zoomed views, and for a plugin, whose code may change."""
-    if model.recipe.test_zoom or not type(model.scorer.network).__module__.startswith("training."):
-        return None
-    still, module, random = model.as_still(), _FromPixels(model).eval(), np.random.default_rng(0)
-    depths = {"faces": still.channels, "masks": 1} if still.masks else {"faces": still.channels}
-    shape = (3, 1, still.side, still.side)
-    items = {name: random.integers(0, 256, (*shape, depth), np.uint8) for name, depth in depths.items()}
-    tensors = [torch.from_numpy(array) for array in items.values()]
-    description = {
-        "classes": still.classes,
-        "settings": asdict(still.settings),
-        "test_flip": model.recipe.test_flip,
-    }
+    items = _trial_items(model, settings, inputs.length)
+    expected = model.predict(items)
     file = io.BytesIO()
     try:
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():
-            expected = module(*tensors).numpy()
+        with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
-                module,
-                tuple(tensor[:2] for tensor in tensors),
+                _Scoring(model, list(items)).eval(),
+                # Fewer than are checked, which shows up a network that has fixed its batch size.
+                tuple(tensor[:2] for tensor in items.values()),
                 file,  # type: ignore[arg-type]
                 input_names=list(items),
-                dynamic_axes={name: {0: "count"} for name in items},
+                output_names=["scores"],
+                dynamic_axes={name: {0: "count"} for name in (*items, "scores")},
+                opset_version=_OPSET,
                 dynamo=False,
             )
         graph = onnx.load_from_string(file.getvalue())
-        onnx.helper.set_model_props(graph, {DESCRIPTION: json.dumps(description)})
+        metadata = _metadata(model, settings, items)
+        onnx.helper.set_model_props(graph, {key: json.dumps(value) for key, value in metadata.items()})
         data: bytes = graph.SerializeToString()
-        return data if np.allclose(Graph(data)(items), expected, atol=_TOLERANCE) else None
-    except Exception:  # The tracer and ONNX Runtime each fail in ways of their own.
-        return None
+        found = Graph(data)({name: tensor.numpy() for name, tensor in items.items()})
+    except Exception as error:  # The tracer and ONNX Runtime each fail with types of their own.
+        cause = str(error).strip().partition("\n")[0]
+        raise NotExportable(f"{model.method.name} can't be exported to ONNX: {cause}") from error
+    if found.shape != expected.shape or not np.allclose(found, expected, _TOLERANCE, _TOLERANCE):
+        raise NotExportable(f"{model.method.name} gives other answers in ONNX Runtime than in torch.")
+    return data
+
+
+def _metadata(model: TrainedModel, settings: Settings, items: Tensors) -> dict[str, Any]:
+    _, frames, _, side, channels = items["faces"].shape
+    preprocessing = {
+        "frames": frames,
+        "size": side,
+        "colour": "grey" if channels == 1 else "RGB",
+        "margin": settings.margin,
+        "min_face_size": min_face_size(model.url),
+        "views": len(model.recipe.views),
+        "pooling": model.method.pooling if model.targets.exclusive else "mean",
+    }
+    return {
+        "model": model.method.name,
+        "classes": model.classes,
+        "kind": model.targets.kind,
+        "preprocessing": preprocessing,
+        "settings": asdict(settings.without_paths()),
+        _MARK: 1,
+    }
+
+
+def _trial_items(model: TrainedModel, settings: Settings, length: int) -> Tensors:
+    """Three items of smooth noise, cut by the model's own inputs."""
+    random, side = np.random.default_rng(0), settings.size
+    items = []
+    for _ in range(3):
+        noise = random.integers(0, 256, (length * 8, 8, settings.channels), np.uint8)
+        faces: Any = cv2.resize(noise, (side, length * side), interpolation=cv2.INTER_CUBIC)
+        records = np.zeros(length, FRAME_RECORD)
+        for name in ("landmarks", "patch_centers"):
+            shape = records[name].shape
+            records[name] = side * (random.uniform(0.2, 0.8, shape[1:]) + random.normal(0, 0.005, shape))
+        records["pose"] = random.normal(0, 5, (length, 3))
+        records["timestamp"], records["trusted"] = np.arange(length) / 25, True
+        plain = replace(settings, store_patches=False)
+        members = encode_members(faces.reshape(length, side, side, -1), records, plain)
+        items.append(model.method.inputs.cut([Sample(plain, members, "", "", "")], model.recipe))
+    return {name: torch.cat([item[name] for item in items]) for name in items[0]}

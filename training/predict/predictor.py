@@ -1,35 +1,46 @@
 """From images, videos and folders to a prediction for each face in each frame."""
 
-import os
+import math
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from pipelines.extraction.live import LiveExtractor
+from pipelines.faces.cache import prepare
+from pipelines.media.frame import Frame
 from pipelines.rejection import Rejected
-from pipelines.sources.listing import list_sources
-from pipelines.sources.source import Source
 from schemas import storage
 from schemas.errors import InputError
 from schemas.reasons import REMEDIES
-from schemas.sample import Sample
 from schemas.tables.grids import is_table
-from schemas.tables.spreadsheet import write_csv
 from training.config.machine import Machine
 from training.interaction.typed import holds_sequences, read_typed
-from training.predict.adapters import load_judge
-from training.predict.annotate import Film, filming
+from training.methods import included
+from training.predict.adapters import load_adapter
 from training.predict.extraction import extract_sources
-from training.predict.timeline import Prediction, Timeline, named
+from training.predict.inputs import (
+    Example,
+    Inputs,
+    Picture,
+    Tiers,
+    each_input,
+    list_examples,
+    picture_example,
+    picture_pixels,
+    table_columns,
+)
+from training.predict.loading import Loader
+from training.predict.prediction import Prediction, answer
+from training.predict.timeline import Reading, Timeline, TrackFrames
+from training.predict.writing import Files, Result
 
-COLUMNS = ("source", "frame", "time", "track", "left", "top", "right", "bottom", "prediction")
 _SPOOL_BYTES = 1 << 20
 _NOBODY = ("no_face", "no_track")
 """The reasons that are an answer, not a fault."""
-
-Inputs = storage.Location | Sequence[storage.Location]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +56,15 @@ class Failure:
         return f"{self.source}: {self.reason} ({self.detail}). {REMEDIES[self.reason]}"
 
 
+@dataclass(slots=True)
+class _Listed:
+    examples: list[Example] = field(default_factory=list)
+    typed: list[Result] = field(default_factory=list)
+    """The rows of tables of typed sequences, which need no extraction."""
+
+
 class Predictor:
-    """A model, ready for any number of inputs. With no checkpoint, the built-in expression model."""
+    """A model, ready for any number of inputs. With no checkpoint, the default included model."""
 
     def __init__(
         self,
@@ -55,127 +73,145 @@ class Predictor:
         cropped: bool = False,
         exact: bool = False,
         still: storage.Location | None = None,
+        predictor: storage.Location | None = None,
+        min_face_size: float | None = None,
         machine: Machine | None = None,
     ) -> None:
         self._machine = machine or Machine()
-        self._judge = load_judge(checkpoint, still, exact, self._machine)
+        self.weights = included.find_checkpoint(checkpoint)
+        """The file that `checkpoint` stands for."""
+        self._min_face_size = included.min_face_size(self.weights) if min_face_size is None else min_face_size
+        if not 0 <= self._min_face_size < math.inf:
+            raise InputError(f"--min-face-size can't be {min_face_size}. Give a number of pixels, from 0 up.")
+        included.say_which_fold(checkpoint, self.weights)
+        self._adapter = load_adapter(self.weights, still, Loader(self._machine, exact))
         # Whether the training faces came cropped says nothing of these.
-        self._settings = replace(self._judge.settings, cropped=cropped, decoder="pyav")
+        self._settings = replace(self._adapter.settings, cropped=cropped, decoder="pyav", descriptors=False)
+        if predictor:
+            self._settings = replace(self._settings, predictor=storage.absolute(predictor))
         if cropped and self._settings.selection.people == 2:
             raise InputError("A face crop shows one person, and this model needs two. Leave out --cropped.")
-        self.classes = self._judge.classes
+        self.classes = self._adapter.targets.names
         self.failures: list[Failure] = []
         """The inputs of the latest call that gave no prediction."""
 
-    def predict(self, inputs: Inputs) -> Iterator[Prediction]:
-        """Source by source, then by frame and track.
+    def predict(self, inputs: Inputs, *, tier: Tiers = None) -> Iterator[Prediction]:
+        """For paths, URLs, RGB arrays and PIL images: source by source, then by frame and track.
 
         A bad input is named on stderr and kept in `failures`. If all are bad, InputError is raised.
         """
-        return self._predict(inputs, None)
+        with storage.scratch_folder() as scratch:
+            for result in self._results(self._list(each_input(inputs), tier, scratch)):
+                yield from result.faces
+
+    def stream(self, frames: Iterable[Picture], fps: float = 30.0) -> Iterator[list[Prediction]]:
+        """For each RGB array or PIL image its faces, before the next is asked for. Tracks last between them.
+
+        `fps` gives the frames their times.
+        """
+        still = self._adapter.still
+        if still is None:
+            raise InputError("Only a still model answers frame by frame. Use `predict` for this checkpoint.")
+        if not 0 < fps < math.inf:
+            raise InputError(f"fps can't be {fps}. Give the frames a second, such as 30.")
+        prepare(self._settings)
+        extractor = LiveExtractor(self._settings)
+        reading = Reading("stream", {}, self._adapter.targets, self._min_face_size)
+        for number, picture in enumerate(frames):
+            # A copy, since the tracker looks back at frames and a camera may reuse its buffer.
+            pixels = picture_pixels(picture, f"frame {number}").copy()
+            samples = extractor.step(Frame.of(pixels, number, number / fps))
+            scores = still.probabilities(samples) if samples else ()
+            yield [
+                reading.prediction(sample.track, reading.rows(TrackFrames.of(sample), row)[0].tolist())
+                for sample, row in zip(samples, scores, strict=True)
+            ]
 
     def write(
-        self, inputs: Inputs, output: storage.Location, video: storage.Location | None = None
-    ) -> Counter[str]:
-        """Write the CSV and, if asked, the annotated video. Gives the number of rows of each class."""
-        counts: Counter[str] = Counter()
-        table, movie = storage.absolute(output), storage.absolute(video) if video else None
-        _check_targets(_each(inputs), table, movie)
+        self,
+        inputs: Inputs,
+        output: storage.Location | None = None,
+        video: storage.Location | None = None,
+        *,
+        summary: storage.Location | None = None,
+        report: storage.Location | None = None,
+        tier: Tiers = None,
+    ) -> Counter[str | None]:
+        """Write the files that the command's options of these names do. Counts the faces by `prediction`."""
+        files, given = Files(output, video, summary, report), each_input(inputs)
+        with storage.scratch_folder() as scratch:
+            listed = self._list(given, tier, scratch)
+            listed.examples = files.check([one for one in given if isinstance(one, str)], listed.examples)
+            rows: list[Result | Example] = [*listed.typed, *listed.examples]
+            columns = (name for one in rows for name in one.columns)
+            return files.write(
+                self._results(listed),
+                list(dict.fromkeys(columns)),
+                self._adapter.targets,
+                self._settings,
+                self.weights,
+                self.failures,
+            )
 
-        def rows(predictions: Iterable[Prediction]) -> Iterator[Sequence[object]]:
-            for face in predictions:
-                counts[face.prediction] += 1
-                time = face.time and round(face.time, 4)
-                box = [round(edge, 1) for edge in face.box] if face.box else [None] * 4
-                chances = (round(chance, 5) for chance in face.probabilities.values())
-                yield (face.source, face.frame, time, face.track, *box, face.prediction, *chances)
-
-        with ExitStack() as stack:
-            path = stack.enter_context(storage.writing(table))
-            film = stack.enter_context(filming(movie, self._settings)) if movie else None
-            with path.open("wb") as file:
-                header = (*COLUMNS, *(f"p_{name}" for name in self.classes))
-                write_csv(file, header, rows(self._predict(inputs, film, movie)))
-        return counts
-
-    def _predict(self, inputs: Inputs, film: Film | None, skip: str | None = None) -> Iterator[Prediction]:
+    def _list(self, inputs: Sequence[str | Picture], tier: Tiers, scratch: Path) -> _Listed:
         self.failures = []
-        answered = False
-        sources: list[Source] = []
-        for given in _each(inputs):
+        listed, profile = _Listed(), "still" if self._settings.profile == "still" else "clip"
+        for place, given in enumerate(inputs):
+            name = storage.public(given) if isinstance(given, str) else f"picture {place}"
             try:
-                if self._judge.sequences and is_table(given) and holds_sequences(given):
-                    clips = read_typed(given)
-                    rows = self._judge.sequences([clip.expressions for clip in clips]).tolist()
-                    for clip, row in zip(clips, rows, strict=True):
-                        yield Prediction(clip.name, None, None, None, None, *named(self.classes, row))
-                    answered = True
+                if not isinstance(given, str):
+                    listed.examples.append(picture_example(given, name, scratch))
+                elif self._adapter.sequences and is_table(given) and holds_sequences(given):
+                    listed.typed += self._typed(given)
                 else:
-                    sources += (item for item in self._list(given) if item.media.url != skip)
+                    listed.examples += list_examples(given, profile, tier)
             except (InputError, OSError) as error:
-                self._fail(Failure(given, "unlisted", str(error)))
+                self._fail(Failure(name, "unlisted", str(error)))
+        return listed
+
+    def _typed(self, table: str) -> Iterator[Result]:
+        assert self._adapter.sequences
+        clips = read_typed(table)
+        rows = self._adapter.sequences([clip.expressions for clip in clips]).tolist()
+        for clip, row in zip(clips, rows, strict=True):
+            columns = table_columns(clip)
+            face = Prediction(
+                clip.name, None, None, None, None, *answer(self._adapter.targets, row), columns=columns
+            )
+            yield Result(clip.name, columns, [face])
+
+    def _results(self, listed: _Listed) -> Iterator[Result]:
+        """Each is to be read before the next is asked for."""
+        yield from listed.typed
+        answered = bool(listed.typed)
+        sources = [example.source for example in listed.examples]
         with closing(extract_sources(sources, self._settings)) as extracted:
-            for source, samples in zip(self._with_progress(sources), extracted, strict=True):
+            for example, samples in zip(self._with_progress(listed.examples), extracted, strict=True):
+                source, columns, failure = example.source, example.columns, None
                 with tempfile.SpooledTemporaryFile(_SPOOL_BYTES) as spool:
-                    timeline = Timeline(source.name, self.classes, spool)
-                    if self._fill(timeline, source, samples):
-                        answered = True
-                        if film:
-                            self._draw(film, source, timeline)
-                        yield from timeline
+                    reading = Reading(source.name, columns, self._adapter.targets, self._min_face_size)
+                    timeline = Timeline(reading, spool)
+                    try:
+                        for frames, scores in self._adapter.score(source.span, samples):
+                            timeline.add(frames, scores)
+                    except Rejected as rejection:
+                        self._fail(Failure(source.name, failure := rejection.reason, rejection.detail))
+                    readable = failure in (None, *_NOBODY)
+                    answered |= readable
+                    drawn = source if readable else None
+                    yield Result(source.name, columns, timeline, timeline.portraits, drawn, failure)
         if not answered:
-            raise InputError("None of the inputs could be read, so nothing was predicted.")
+            cause = f" The first: {self.failures[0]}" if self.failures else ""
+            raise InputError(f"None of the inputs could be read, so nothing was predicted.{cause}")
 
-    def _fill(self, timeline: Timeline, source: Source, samples: Iterator[Sample]) -> bool:
-        """Whether the source could be read."""
-        try:
-            for places, probabilities in self._judge.faces(source, samples):
-                timeline.add(places, probabilities)
-        except Rejected as rejection:
-            self._fail(Failure(source.name, rejection.reason, rejection.detail))
-            return rejection.reason in _NOBODY
-        return True
-
-    def _draw(self, film: Film, source: Source, timeline: Timeline) -> None:
-        try:
-            film.add(source, timeline)
-        except Rejected as rejection:  # The file has changed since its faces were read.
-            self._fail(Failure(source.name, rejection.reason, f"while drawing it: {rejection.detail}"))
-
-    def _list(self, given: str) -> Iterator[Source]:
-        """Each source, named by its path as the user would write it."""
-        profile = "still" if self._settings.profile == "still" else "clip"
-        url = storage.absolute(given)
-        for source in list_sources(url, None if is_table(url) else "folder", profile=profile).sources:
-            if is_table(url):
-                yield source
-            else:
-                yield replace(
-                    source, name=given if source.media.url == url else storage.join(given, source.name)
-                )
-
-    def _with_progress(self, sources: list[Source]) -> Iterable[Source]:
+    def _with_progress(self, examples: list[Example]) -> Iterable[Example]:
         if self._machine.quiet or not sys.stderr.isatty():
-            return sources
+            return examples
         from rich.console import Console
         from rich.progress import track
 
-        return track(sources, "Predicting", console=Console(stderr=True), transient=True)
+        return track(examples, "Predicting", console=Console(stderr=True), transient=True)
 
     def _fail(self, failure: Failure) -> None:
         self.failures.append(failure)
         print(f"warning: {failure}", file=sys.stderr)
-
-
-def _each(inputs: Inputs) -> list[str]:
-    listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    return list(dict.fromkeys(os.fspath(given) for given in listed))
-
-
-def _check_targets(inputs: Sequence[str], output: str, video: str | None) -> None:
-    if not output.lower().endswith(".csv"):
-        raise InputError(f"--output is a CSV file, so its name must end in .csv, unlike {output}.")
-    if video and not video.lower().endswith(".mp4"):
-        raise InputError(f"--video is an MP4 file, so its name must end in .mp4, unlike {video}.")
-    for target in {output, video} & {storage.absolute(given) for given in inputs}:
-        raise InputError(f"{target} is an input, and would be overwritten. Write to another name.")

@@ -3,78 +3,91 @@
 import heapq
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import IO, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from schemas.geometry import Floats
+from schemas.geometry import Floats, Pixels
 from schemas.sample import Sample
+from training.config.targets import Targets
+from training.predict.prediction import Cell, Prediction, answer
+
+_MEASURES = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Prediction:
-    """One face in one frame. For a typed sequence, which has neither, the four after `source` are None."""
-
-    source: str
-    frame: int | None
-    """From 0."""
-    time: float | None
-    """Seconds from the first frame shown."""
-    track: int | None
-    box: tuple[float, float, float, float] | None
-    """Left, top, right and bottom, in pixels of the frame as a player shows it."""
-    prediction: str
-    probabilities: dict[str, float]
-
-
-@dataclass(frozen=True, slots=True)
-class Places:
-    """Where one track's face is in some frames, in time order."""
+class TrackFrames:
+    """What extraction knows of one track in some frames, without the bulk of its pixels."""
 
     track: int
-    frames: NDArray[np.int64]
-    times: NDArray[np.float64]
-    boxes: Floats
+    measures: NDArray[np.float64]
+    """(T, 12), in time order: frame, time, the box, confidence, the pose, face size, and hidden."""
+    portrait: Pixels
 
     @classmethod
     def of(cls, sample: Sample) -> Self:
-        # A sample counts from the first pixel's centre. Users count from its corner.
-        return cls(sample.track, sample.frame_numbers, sample.timestamps, sample.boxes + 0.5)
+        boxes = sample.boxes + 0.5  # A sample counts from the first pixel's centre, not its corner.
+        place = (sample.frame_numbers, sample.timestamps, boxes)
+        quality = (sample.confidences, sample.poses, sample.face_sizes, sample.hidden)
+        return cls(sample.track, np.column_stack([*place, *quality]), sample.faces[len(boxes) // 2].copy())
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        return self.measures[:, 1]
 
 
-def named(classes: Sequence[str], probabilities: Sequence[float]) -> tuple[str, dict[str, float]]:
-    by_class = dict(zip(classes, probabilities, strict=True))
-    return max(by_class, key=by_class.__getitem__), by_class
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """How one source's numbers become predictions."""
+
+    source: str
+    columns: Mapping[str, Cell]
+    targets: Targets
+    min_face_size: float
+
+    def prediction(self, track: int, row: list[float]) -> Prediction:
+        """From a frame's measures, followed by the model's outputs."""
+        frame, time, left, top, right, bottom, confidence, yaw, pitch, roll, size, hidden = row[:_MEASURES]
+        withheld = "too_small" if size < self.min_face_size else "hidden" if hidden else None
+        said = (None, {}, {}) if withheld else answer(self.targets, row[_MEASURES:])
+        return Prediction(
+            *(self.source, int(frame), time, track, (left, top, right, bottom)),
+            *said,
+            *(confidence, yaw, pitch, roll, size, withheld, self.columns),
+        )
+
+    def rows(self, frames: TrackFrames, scores: Floats) -> NDArray[np.float64]:
+        """What `prediction` takes. `scores` has a row a frame, or one for all."""
+        each = np.broadcast_to(scores, (len(frames.measures), len(self.targets.names)))
+        return np.concatenate([frames.measures, each], axis=1)
 
 
 class Timeline:
-    def __init__(self, source: str, classes: Sequence[str], spool: IO[bytes]) -> None:
-        self._source, self._classes, self._spool = source, classes, spool
-        self._blocks: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        """For each track, the position and size in the spool of its blocks of rows."""
+    def __init__(self, reading: Reading, spool: IO[bytes]) -> None:
+        self._reading, self._spool = reading, spool
+        self._extents: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        """For each track, the position and size in the spool of each window's rows."""
+        self.portraits: dict[int, Pixels] = {}
 
-    def add(self, places: Places, probabilities: Floats) -> None:
-        """`probabilities` has a row a frame, or one for all."""
-        each = np.broadcast_to(probabilities, (len(places.frames), len(self._classes)))
-        rows = np.column_stack([places.frames, places.times, places.boxes, each])
+    def add(self, frames: TrackFrames, scores: Floats) -> None:
+        rows = self._reading.rows(frames, scores)
         # Interpolation may have made several faces of one frame.
-        data = rows[np.unique(places.frames, return_index=True)[1]].tobytes()
-        self._blocks[places.track].append((self._spool.seek(0, os.SEEK_END), len(data)))
+        data = rows[np.diff(rows[:, 0], prepend=-1) > 0].tobytes()
+        self._extents[frames.track].append((self._spool.seek(0, os.SEEK_END), len(data)))
         self._spool.write(data)
+        self.portraits.setdefault(frames.track, frames.portrait)
 
     def __iter__(self) -> Iterator[Prediction]:
         """By frame, then by track."""
-        for frame, track, (time, left, top, right, bottom, *chances) in heapq.merge(
-            *map(self._rows, self._blocks)
-        ):
-            box = (left, top, right, bottom)
-            yield Prediction(self._source, frame, time, track, box, *named(self._classes, chances))
+        for _, track, row in heapq.merge(*map(self._rows, self._extents)):
+            yield self._reading.prediction(track, row)
 
-    def _rows(self, track: int) -> Iterator[tuple[int, int, list[float]]]:
-        for position, size in self._blocks[track]:
+    def _rows(self, track: int) -> Iterator[tuple[float, int, list[float]]]:
+        width = _MEASURES + len(self._reading.targets.names)
+        for position, size in self._extents[track]:
             self._spool.seek(position)
-            for row in np.frombuffer(self._spool.read(size)).reshape(-1, 6 + len(self._classes)):
-                yield int(row[0]), track, row[1:].tolist()
+            for row in np.frombuffer(self._spool.read(size)).reshape(-1, width):
+                yield row[0], track, row.tolist()

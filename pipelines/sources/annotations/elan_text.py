@@ -93,7 +93,10 @@ def _by_row(url: str, grid: Grid, begin: int, end: int, text: int) -> Iterator[_
         if any(cells) and not cells[0].startswith("#"):
             cells = [*cells, *[""] * (text + 1 - len(cells))]
             files = [cell for cell in cells[text + 1 :] if suffix_of(cell) == ".eaf"]
-            participant, times = cells[1] if begin == 2 else None, map(_seconds, (cells[begin], cells[end]))
+            participant, times = (
+                cells[1] if begin == 2 else None,
+                (_seconds(cells[begin]), _seconds(cells[end])),
+            )
             yield _entry(
                 Row(url, number, {}), cells[0], participant, *times, cells[text], "".join(files[-1:])
             )

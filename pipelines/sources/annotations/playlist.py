@@ -102,7 +102,7 @@ def _length(row: Row, media: Media) -> float:
 
     with storage.open_reader(media.url, media.size) as file:
         try:
-            with av.open(file) as container:
+            with av.open(file, "r") as container:
                 duration = container.duration
         except (av.FFmpegError, OSError):
             duration = None

@@ -29,3 +29,12 @@ def test_a_lock_that_another_machine_renews_is_respected(tmp_path, monkeypatch):
         monkeypatch.setattr(lock.socket, "gethostname", lambda: "another")
         with pytest.raises(InputError, match="Another build"):
             lock.OutputLock(str(tmp_path)).acquire()
+
+
+@pytest.mark.parametrize("content", ["not JSON", "[]", '{"host": 1}'])
+def test_a_lock_that_cannot_be_read_is_watched_and_then_taken(tmp_path, monkeypatch, content):
+    monkeypatch.setattr(lock, "_ABANDONED_SECONDS", 0.1)
+    (tmp_path / "locks").mkdir()
+    (tmp_path / "locks/1.lock").write_text(content)
+    with lock.hold(str(tmp_path)):
+        assert (tmp_path / "locks/2.lock").exists()

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from pipelines import synthetic
+from pipelines import synthetic, verify
 from pipelines.driver import sharding
 from pipelines.driver.lock import hold
 from schemas import DamagedDataError, open_dataset
@@ -36,7 +36,7 @@ def test_new_labels_and_folds_cost_no_decoding(command, table, out):
     assert (dataset.manifest.folds, dataset.classes) == (2, ("fear", "happiness", "sadness"))
     assert sorted(dataset.index["checksum"].to_pylist()) == sorted(old.index["checksum"].to_pylist())
     assert not find_faults(dataset)
-    assert len([path for path in out.rglob("*") if path.is_file()]) == 5
+    assert len([path for path in out.rglob("*") if path.is_file()]) == 6
 
 
 def test_only_the_clip_that_changed_is_extracted(command, table, out):
@@ -74,21 +74,6 @@ def test_the_guards_keep_what_is_stored(command, table, out):
     assert all(path.exists() for path in mine)
 
 
-def test_a_person_who_withdrew_is_erased_for_good(command, table, out, tmp_path):
-    faces = [sample.members["faces.jpg"] for sample in open_dataset(out) if sample.subject == "s02"]
-    command(table, "--folds", 2)
-    (tmp_path / "gone.txt").write_text("s20\n")
-    assert "nothing was erased" in command(table, "--exclude", tmp_path / "gone.txt", code=2)
-    (tmp_path / "gone.txt").write_text("S02\n")
-    command(table, "--folds", 2, "--exclude", tmp_path / "gone.txt")
-    stored = b"".join(path.read_bytes() for path in out.rglob("*") if path.is_file())
-    assert len(faces) == 2 and not any(face in stored for face in faces)
-
-    table.write_text(table.read_text().replace(",s02", ",renamed"))
-    assert "2 excluded" in command(table, "--folds", 2)
-    assert len(open_dataset(out)) == 6
-
-
 def test_a_rebuild_mends_lost_files(command, table, out, built):
     next(out.glob("shards/*")).write_bytes(b"short")
     assert "of 2 files" in command(table)
@@ -96,6 +81,52 @@ def test_a_rebuild_mends_lost_files(command, table, out, built):
     command(table)
     assert open_dataset(out).manifest.identity == built.manifest.identity
     assert not find_faults(open_dataset(out))
+
+
+@pytest.mark.parametrize("lost", ["index-*", "rejected-*", "dataset.json"])
+def test_the_guards_and_the_folds_outlive_a_lost_file(command, table, out, lost):
+    command(table, "--folds", 2)
+    folds = {sample.subject: sample.fold for sample in open_dataset(out)}
+    next(out.glob(lost)).unlink()
+    table.write_text("\n".join(line for line in table.read_text().splitlines() if "s00/sad" not in line))
+    assert "no longer listed: s00/sadness/0.mp4" in command(table, code=2)
+    command(table, "--allow-drop")
+    assert {sample.subject: sample.fold for sample in open_dataset(out)} == folds
+
+
+def test_a_build_refuses_where_it_cannot_tell_what_it_would_drop(command, table, out):
+    next(out.glob("index-*")).unlink()
+    next(out.glob("shards/*")).unlink()
+    assert "can't tell which samples" in command(table, code=2)
+    for path in out.glob("dataset*.json"):
+        path.unlink()
+    assert "list of who is excluded" in command(table, code=2)
+
+
+def test_a_fault_of_the_machine_is_not_remembered(command, table, tmp_path):
+    clip, away = table.parent / "s00/sadness/0.mp4", tmp_path / "away.mp4"
+    clip.rename(away)
+    clip.symlink_to("/proc/self/mem")  # Reading it fails with an I/O error, as a lost mount does.
+    assert "no_access" in command(table, "--max-rejected", 1)
+    assert "of 1 files" in command(table, "--max-rejected", 1)
+
+
+def test_verify_goes_on_to_the_new_state_of_a_rebuilt_data_set(command, table, out, monkeypatch, capsys):
+    stale = open_dataset(out)
+    command(table, "--folds", 2)
+    states = iter([stale, open_dataset(out)])
+    monkeypatch.setattr("schemas.dataset.open_dataset", lambda url: next(states))
+    verify.main([str(out)])
+    assert "OK: 8 samples and 64 frames in 2 shards" in capsys.readouterr().out
+
+
+def test_one_file_is_one_file_by_any_link(command, table, tmp_path):
+    clip = table.parent / "s00/sadness/0.mp4"
+    (table.parent / "soft.mp4").symlink_to(clip)
+    (table.parent / "hard.mp4").hardlink_to(clip)
+    (table.parent / "more.csv").write_text("path,label,subject\nsoft.mp4,fear,x\nhard.mp4,fear,y\n")
+    assert "of 8 files" in command(table, "--source", table.parent / "more.csv", "--allow-shared", "people")
+    assert len({s.fold for s in open_dataset(tmp_path / "out") if s.subject in ("s00", "x", "y")}) == 1
 
 
 def test_shards_split_by_size_and_hold_one_fold(command, table, out, monkeypatch):

@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipelines.extraction.recording import extract_recording
 from pipelines.media.video import read_video
 from pipelines.profiles import PROFILES
-from pipelines.rejection import Rejected
 from pipelines.sources.source import Media, Span
 from pipelines.synthetic import Pose, render_clip, render_frame, write_video
+from pipelines.workers.file_spans import FileSpans
 
 
 @pytest.fixture(scope="module")
@@ -18,9 +17,14 @@ def video(tmp_path_factory):
     return write_video(tmp_path_factory.mktemp("video") / "a.mp4", render_clip(0, "happiness", 75))
 
 
-def outcomes(video, spans, profile, on_frame=lambda: None):
-    found = extract_recording(Media("video", str(video), 0, ""), spans, PROFILES[profile], False, on_frame)
-    return {place: samples if isinstance(samples, Rejected) else list(samples) for place, samples in found}
+@pytest.fixture
+def outcomes(results):
+    def run(video, spans, profile, on_frame=lambda: None):
+        file = FileSpans(Media("video", str(video), 0, ""), False, {str(span): span for span in spans})
+        found = results(file, PROFILES[profile], on_frame)
+        return {place: found[str(span)] for place, span in enumerate(spans)}
+
+    return run
 
 
 def frame_folder(folder, pictures, first=1):
@@ -31,7 +35,7 @@ def frame_folder(folder, pictures, first=1):
 
 
 @pytest.mark.parametrize("profile", ["clip", "classroom"])
-def test_ranges_share_one_decoding_and_do_not_affect_each_other(video, profile):
+def test_ranges_share_one_decoding_and_do_not_affect_each_other(outcomes, video, profile):
     spans = [Span(2.0, 2.6), Span(0.4, 1.0), Span(0.8, 2.2), Span(onset=5, offset=9), Span(9, 10)]
     decoded = []
     together = outcomes(video, spans, profile, lambda: decoded.append(1))
@@ -111,9 +115,8 @@ def test_a_still_is_its_largest_face_turned_upright(extract, tmp_path):
     assert sample.landmarks[0, 36, 1] == pytest.approx(sample.landmarks[0, 45, 1], abs=1.5)
 
 
-def test_too_many_frames_to_interpolate_are_refused(tmp_path):
+def test_too_many_frames_to_interpolate_are_refused(results, tmp_path):
     media = frame_folder(tmp_path, [np.zeros((8, 8), np.uint8)])
     media = dataclasses.replace(media, files=tuple((n, "img1.png") for n in range(2001)))
     settings = dataclasses.replace(PROFILES["micro"], size=48)
-    ((_, rejection),) = extract_recording(media, [Span()], settings, True)
-    assert rejection.reason == "too_large"
+    assert results(FileSpans(media, True, {"key": Span()}), settings)["key"].reason == "too_large"

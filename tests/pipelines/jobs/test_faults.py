@@ -20,7 +20,7 @@ from distributed import Client, LocalCluster
 
 from pipelines import build_dataset, synthetic
 from pipelines.environment import child_environment
-from pipelines.jobs.files import read_receipt
+from pipelines.jobs.files import parse_receipt
 from schemas import open_dataset, storage
 from schemas.verification import find_faults
 
@@ -65,7 +65,7 @@ def test_every_runner_gives_the_same_shards(corpus, on_dask, s3, tmp_path):
 
 def finished_works(output):
     names = [entry.path for entry in storage.list_files(output) if entry.path.endswith(".receipt")]
-    return {work for name in names for work, _ in read_receipt(storage.join(output, name))}
+    return {work for name in names for work in parse_receipt(storage.read(storage.join(output, name)))}
 
 
 def children(process):

@@ -178,3 +178,10 @@ def test_the_sweep_tabulates_windows_and_empathy(tmp_path):
     assert float(scores[-1]["accuracy"]) == last["accuracy"] > float(scores[3]["accuracy"])
     distance = {row["label"]: float(row["mean_empathy"]) for row in means if row["seconds"] == "27"}
     assert distance["sharing"] < distance["clashing"] / 3
+
+
+def test_the_still_model_runs_on_the_device_that_was_asked_for(pair_set, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    method = find_method("interaction_fcn")
+    with pytest.raises(InputError, match=r"(?i)cuda"):
+        method.inputs_on(training.Machine(device="cuda")).cut(list(pair_set)[:2], method.recipe("paper"))

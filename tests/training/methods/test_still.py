@@ -1,4 +1,6 @@
-"""The included model."""
+"""The included models."""
+
+import os
 
 import numpy as np
 import pytest
@@ -7,13 +9,13 @@ from PIL import Image
 import training
 from pipelines import synthetic
 from schemas.names import EMOTIONS
-from training.methods.still import SHIPPED
+from training.methods.included import INCLUDED
 from training.predict import Predictor
 
 
-def test_it_is_small_and_knows_what_it_learnt_from():
-    model = training.load_model(SHIPPED)
-    assert SHIPPED.stat().st_size <= 25e6
+def test_fer2013_is_small_and_knows_what_it_learnt_from():
+    model = training.load_model(INCLUDED["fer2013"].weights)
+    assert os.path.getsize(model.url) <= 25e6
     assert sorted(model.classes) == sorted(EMOTIONS)
     assert len(model.seen_media) > 27_000
 
@@ -23,7 +25,7 @@ def test_dim_light_changes_nothing(tmp_path):
     grey = np.asarray(Image.fromarray(face).convert("L")) // 3
     for gain in (1, 3):
         Image.fromarray(grey * gain).save(tmp_path / f"{gain}.png")
-    dim, bright = Predictor(cropped=True).predict(tmp_path)
+    dim, bright = Predictor("fer2013", cropped=True).predict(tmp_path)
     assert dim.probabilities == pytest.approx(bright.probabilities, abs=0.02)
 
 
@@ -35,7 +37,7 @@ def test_dim_light_changes_nothing(tmp_path):
         ("intel/head-pose-face-detection-male.gif", slice(58)),
     ],
 )
-def test_it_finds_happiness_in_real_smiles(real_data, clip, smiling):
+def test_the_default_finds_happiness_in_real_smiles(real_data, clip, smiling):
     """The smiling frames are model-labelled."""
     said = [face.prediction for face in Predictor().predict(real_data / "video" / clip)]
     assert np.mean(np.array(said[smiling]) == "happiness") > 0.8
