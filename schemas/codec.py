@@ -6,8 +6,10 @@ than one a frame.
 
 import functools
 import io
+import struct
+import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -51,18 +53,29 @@ _UNCOMPRESSED = cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWR
 """For lossless faces. Deflate would save a third of the bytes, and make reading eight times as slow."""
 
 
-def encode_members(faces: Pixels, records: FrameRecords, settings: Settings) -> dict[str, bytes]:
-    """The members for (T, H, W, C) faces, by their extension in the tar."""
+class Planes(NamedTuple):
+    """Pictures as JPEG holds them, stacked top to bottom: Y, and Cb and Cr at half the size."""
+
+    luma: Any
+    blue: Any
+    red: Any
+
+
+def encode_members(faces: Pixels | Planes, records: FrameRecords, settings: Settings) -> dict[str, bytes]:
+    """The members for (T, H, W, C) faces, by their extension in the tar. Planes are for lossy colour."""
     size = settings.size
-    strip = faces.reshape(-1, size, settings.channels)
-    masks = face_masks(records["landmarks"], size).view(np.uint8).reshape(-1, size, 1)
+    if isinstance(faces, Planes):
+        image = bytes(simplejpeg.encode_jpeg_yuv_planes(*faces, JPEG_QUALITY))
+    else:
+        strip = faces.reshape(-1, size, settings.channels)
+        image = _png(strip, *_UNCOMPRESSED) if settings.lossless else _jpeg(strip)
     members = {
-        faces_member(settings): _png(strip, *_UNCOMPRESSED) if settings.lossless else _jpeg(strip),
-        "masks.png": _png(masks, cv2.IMWRITE_PNG_BILEVEL, 1),
+        faces_member(settings): image,
+        "masks.png": _one_bit_png(face_masks(records["landmarks"], size).reshape(-1, size)),
         "points.npy": _npy(np.concatenate([records[name] for name in _POINTS], axis=1)),
         "measures.npy": _npy(records[_MEASURES].astype(_MEASURES_ROW).view("<f8").reshape(len(records), -1)),
     }
-    if settings.store_patches:
+    if settings.store_patches and not isinstance(faces, Planes):
         patches = cut_patches(faces, records["patch_centers"])
         members["patches.png"] = _png(patches.reshape(-1, *patches.shape[-2:]))
     return members
@@ -106,6 +119,16 @@ def _upgraded(stored: NDArray[np.void]) -> FrameRecords:
 def _png(image: Pixels, *options: int) -> bytes:
     native = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.shape[2] == 3 else image
     return cv2.imencode(".png", native, options)[1].tobytes()
+
+
+def _one_bit_png(mask: NDArray[np.bool_]) -> bytes:
+    """libpng packs bits one at a time, which made this a twentieth of all extraction."""
+    height, width = mask.shape
+    rows = np.zeros((height, 1 + (width + 7) // 8), np.uint8)  # Each begins with its filter: none.
+    rows[:, 1:] = np.packbits(mask, axis=1)
+    chunks = b"IHDR" + struct.pack(">IIB4x", width, height, 1), b"IDAT" + zlib.compress(rows.data, 1), b"IEND"
+    framed = (struct.pack(">I", len(one) - 4) + one + struct.pack(">I", zlib.crc32(one)) for one in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def _jpeg(image: Pixels) -> bytes:

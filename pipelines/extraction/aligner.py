@@ -1,20 +1,28 @@
 """From one fragment's sightings to aligned faces with their records."""
 
-import cv2
+from typing import Any
+
 import numpy as np
 
-from pipelines.faces import alignment, engines
+from pipelines.faces import alignment, engines, quality
 from pipelines.faces.landmarks import BOX, CANVAS, moved
-from pipelines.faces.pose import head_poses
 from pipelines.faces.tracking import Sighting
 from pipelines.media.frame import Affine, Frame
-from schemas.codec import FRAME_RECORD, FrameRecords
+from schemas.codec import FRAME_RECORD, FrameRecords, Planes
 from schemas.geometry import Floats, Pixels, patch_centers
 from schemas.settings import Settings
 
 _BATCH = 16
 
-Aligned = tuple[list[Pixels], FrameRecords]
+Aligned = tuple[list[Any], FrameRecords]
+"""With a picture for each frame: see `stacked`."""
+
+
+def stacked(pictures: list[Any]) -> Pixels | Planes:
+    """As `encode_members` takes them."""
+    if isinstance(pictures[0], Planes):
+        return Planes(*map(np.concatenate, zip(*pictures, strict=True)))
+    return np.array(pictures).reshape(len(pictures), *pictures[0].shape[:2], -1)
 
 
 class Aligner:
@@ -50,8 +58,8 @@ class Aligner:
             canvases = [
                 _canvas_in_crop(s.frame) if self._cropped else self._landmarker.canvas(s.face) for s in new
             ]
-            measured = self._landmarker.locate([sighting.frame for sighting in new], canvases)
-            self._points = np.concatenate([self._points, measured])
+            located = self._landmarker.locate([sighting.frame for sighting in new], canvases)
+            self._points = np.concatenate([self._points, located])
         to_frames = self._place(count)
         sightings, self._waiting = self._waiting[:count], self._waiting[count:]
         points, self._points = self._points[:count], self._points[count:]
@@ -64,18 +72,26 @@ class Aligner:
         records["detected"] = [sighting.detected for sighting in sightings]
         records["transform"] = to_faces = alignment.inverted(to_frames)
         records["landmarks"] = landmarks = moved(points, to_faces)
-        records["pose"] = poses = head_poses(np.array([sighting.face.points for sighting in sightings]))
+        measured = not self._cropped and self._settings.detector == "mtcnn"
+        records["pose"], trusted = quality.poses_and_trust([one.face for one in sightings], points, measured)
         records["hidden"] = ~records["detected"]
-        records["trusted"] = records["detected"] & (np.abs(poses[:, 0]) < 50)
-        records["sharpness"] = [_sharpness(sighting) for sighting in sightings]
+        records["trusted"] = records["detected"] & trusted
+        records["sharpness"] = [quality.sharpness(sighting.frame, sighting.face) for sighting in sightings]
         centers = patch_centers(landmarks, self._settings.size)
         if self._settings.alignment == "fixed" and self._held_centers is None:
             self._held_centers = np.median(centers, axis=0)
         records["patch_centers"] = centers if self._held_centers is None else self._held_centers
 
-        size, cut = self._settings.size, Frame.grey if self._settings.grey else Frame.colour
         places = zip(sightings, to_frames.reshape(-1, 6).tolist(), strict=True)
-        return [cut(sighting.frame, Affine(*place), size, size) for sighting, place in places], records
+        return [self._cut(sighting.frame, Affine(*place)) for sighting, place in places], records
+
+    def _cut(self, frame: Frame, to_frame: Affine) -> Pixels | Planes:
+        settings, size = self._settings, self._settings.size
+        if settings.grey:
+            return frame.grey(to_frame, size, size)
+        if settings.lossless or settings.frames or settings.store_patches:
+            return frame.colour(to_frame, size, size)
+        return frame.jpeg_planes(to_frame, size)
 
     def _place(self, count: int) -> Floats:
         """From the face to the frame, for the first `count` that wait."""
@@ -98,15 +114,6 @@ class Aligner:
         kept = slice(max(end - alignment.SMOOTHING_FRAMES, 0), end)
         self._behind = fitted[kept], times[kept]
         return alignment.smooth(fitted, np.array(times))[len(behind) : end]
-
-
-def _sharpness(sighting: Sighting) -> float:
-    face = sighting.face
-    picture = sighting.frame.grey(Affine.square(face.x, face.y, 0.7 * face.side, 64), 64, 64)
-    detail, contrast = (
-        cv2.meanStdDev(one)[1].item() for one in (cv2.Laplacian(picture, cv2.CV_16S), picture)
-    )
-    return detail / (contrast + 1)
 
 
 def _canvas_in_crop(frame: Frame) -> Affine:

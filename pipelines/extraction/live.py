@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import dataclass
 
-from pipelines.extraction.aligner import Aligner
+from pipelines.extraction.aligner import Aligner, stacked
 from pipelines.faces.fragment import Fragment
 from pipelines.faces.identity import Person, find_match
 from pipelines.faces.tracking import Sighting, make_tracker
@@ -46,9 +46,7 @@ class LiveExtractor:
             if event.frame is frame:
                 seen = self._in_view.get(event.fragment) or self._enter(event.fragment)
                 faces, records = seen.aligner.align_now(event)
-                members = encode_members(
-                    faces[0].reshape(1, *faces[0].shape[:2], -1), records, self._settings
-                )
+                members = encode_members(stacked(faces), records, self._settings)
                 samples.append(Sample(self._settings, members, "", "", "", seen.track))
         return sorted(samples, key=lambda sample: sample.track)
 

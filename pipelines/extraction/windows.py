@@ -1,10 +1,11 @@
 """From aligned faces to encoded windows."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from pipelines.extraction.aligner import Aligned, Aligner
+from pipelines.extraction.aligner import Aligned, Aligner, stacked
 from pipelines.extraction.findings import Window
 from pipelines.extraction.sample_info import Measures
 from pipelines.extraction.spool import Spool
@@ -24,7 +25,7 @@ class Windower:
         self._apex = apex
         self._spool = spool
         self._aligner = Aligner(settings, cropped)
-        self._faces: list[Pixels] = []
+        self._faces: list[Any] = []
         self._records: list[FrameRecords] = []
 
     def add(self, sighting: Sighting) -> Iterator[Window]:
@@ -46,14 +47,14 @@ class Windower:
         waiting = (
             self._records[0] if len(self._records) == 1 else np.concatenate(self._records, dtype=FRAME_RECORD)
         )
-        faces, records = np.array(self._faces[:count]), waiting[:count]
+        faces, records = stacked(self._faces[:count]), waiting[:count]
         self._faces, self._records = self._faces[count:], [waiting[count:]]
         numbers = records["frame_number"]
         has_apex = self._apex is not None and numbers[0] <= self._apex <= numbers[-1]
         seen = records
-        if self._settings.frames:
+        if self._settings.frames and isinstance(faces, np.ndarray):
             faces, records = _interpolate(faces, records, self._settings.frames)
-        members = encode_members(faces.reshape(*faces.shape[:3], -1), records, self._settings)
+        members = encode_members(faces, records, self._settings)
         apex = int(np.abs(records["frame_number"] - self._apex).argmin()) if has_apex else None
         measures = _measure(seen, media_checksum(members), len(records), apex)
         return Window(measures, self._spool.add(pack_members("sample", members)))

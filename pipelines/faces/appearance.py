@@ -19,20 +19,21 @@ _UNCHANGED = 0.89
 _SAME_SHOT = 0.75
 _FACE, _SLACK = 24, 4
 _SCENE = 64, 48
+_CHANGED_CELL, _CHANGED_CELLS = 0.5, 4
+"""So many cells must change by this share of the scene's contrast."""
+_BLANK = 6
 _SURROUNDINGS = 12
 _SNAPSHOT, _SNAPSHOT_BORDER = 48, 6
 _SURELY_DEFORMED = 0.02
 
 
 def face_thumbnail(frame: Frame, face: Face) -> Floats:
-    return _normalised(frame.grey(Affine.square(face.x, face.y, face.side, _FACE), _FACE, _FACE, sharp=True))
+    return _normalised(frame.brightness(Affine.square(face.x, face.y, face.side, _FACE), _FACE, _FACE))
 
 
 def scene_thumbnail(frame: Frame) -> Floats:
     width, height = _SCENE
-    samples = frame.grey(
-        Affine.scaling(frame.width / width, frame.height / height), width, height, sharp=True
-    )
+    samples = frame.brightness(Affine.scaling(frame.width / width, frame.height / height), width, height)
     return _normalised(cv2.resize(samples, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
 
 
@@ -44,10 +45,27 @@ def same_shot(scene: Floats, before: Floats) -> bool:
     return bool(scene @ before > _SAME_SHOT) or not (scene.any() or before.any())
 
 
+def changed_beside(scene: Floats, before: Floats, frame: Frame, faces: Sequence[Face]) -> bool:
+    """Whether anything but these heads has changed between two scene thumbnails."""
+    width, height = (side // 2 for side in _SCENE)
+    change = np.abs(scene - before).reshape(height, width) * math.sqrt(scene.size)
+    scale = np.array([width / frame.width, height / frame.height] * 2)
+    for left, top, right, bottom in (
+        (scale * face.around(1.6)).clip(0).round().astype(int) for face in faces
+    ):
+        change[top:bottom, left:right] = 0
+    return bool(np.count_nonzero(change > _CHANGED_CELL) >= _CHANGED_CELLS)
+
+
+def is_blank(frame: Frame) -> bool:
+    """As the black frames are that a clip may open on."""
+    return int(np.ptp(frame.planes[0][::4, ::4])) < _BLANK
+
+
 def best_match(thumbnail: Floats, frame: Frame, face: Face) -> float:
     """The correlation with a face, allowing for the wobble of its box."""
     size = _FACE + 2 * _SLACK
-    around = frame.grey(Affine.square(face.x, face.y, face.side * size / _FACE, size), size, size, sharp=True)
+    around = frame.brightness(Affine.square(face.x, face.y, face.side * size / _FACE, size), size, size)
     template = thumbnail.reshape(_FACE, _FACE)
     return float(cv2.matchTemplate(around.astype(np.float32), template, cv2.TM_CCOEFF_NORMED).max())
 
@@ -88,6 +106,7 @@ def deformation(snapshots: Sequence[Pixels]) -> float:
 
 
 def _normalised(picture: Any) -> Floats:
-    thumbnail: Floats = np.subtract(picture.ravel(), cv2.mean(picture)[0], dtype=np.float32)
-    thumbnail *= 1 / (math.sqrt(thumbnail @ thumbnail) + 1e-6)
+    thumbnail: Floats = picture.astype(np.float32).ravel()
+    thumbnail -= cv2.mean(picture)[0]
+    thumbnail *= 1 / (math.sqrt(thumbnail.dot(thumbnail)) + 1e-6)
     return thumbnail

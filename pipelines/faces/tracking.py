@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pipelines import limits
 from pipelines.faces import engines
-from pipelines.faces.appearance import same_shot, scene_thumbnail
+from pipelines.faces.appearance import changed_beside, is_blank, same_shot, scene_thumbnail
 from pipelines.faces.continuity import Follower
 from pipelines.faces.face import Detector, Face
 from pipelines.faces.fragment import Fragment
@@ -29,6 +29,7 @@ _SURE = 0.9
 """The score that starts a fragment."""
 _MAIN_SHARE, _MAIN_RIVALS = 0.4, 8
 """The main face is sought among this many, none below this share of the largest one's side."""
+_SPARED_SEARCHES = 4
 _TURNED_SEARCHES = 4
 """Of so many searches that find nobody, one tries the picture turned."""
 _RECOGNISABLE_CROP = 64
@@ -65,7 +66,8 @@ class Tracker:
         """The last frames of this shot, each with the faces that fragments hold in it."""
         self._scene: Floats | None = None
         self._searched: tuple[int, float] | None = None
-        self._frames = self._fruitless = 0
+        self._searched_scene: Floats | None = None
+        self._frames = self._fruitless = self._spared = 0
 
     def step(self, frame: Frame) -> Iterator[Event]:
         scene = scene_thumbnail(frame)
@@ -78,7 +80,23 @@ class Tracker:
         yield from self._follow(frame, cut)
         in_view = any(not one.missed for one in self._followed)
         if self._searched is None or self._due(self._searched, _SEARCH if in_view else _SEARCH_FACELESS):
-            yield from self._search(_SURE)
+            if self._has_nobody_new(frame, scene):
+                self._searched, self._spared = (self._frames, frame.time), self._spared + 1
+            else:
+                self._searched_scene, self._spared = scene, 0
+                yield from self._search(_SURE)
+
+    def _has_nobody_new(self, frame: Frame, scene: Floats) -> bool:
+        """A rival for the main face is large, and can't come into a scene that stays as it was."""
+        held, before = self._recent[-1][1], self._searched_scene
+        if (
+            self._every_face
+            or self._every_frame
+            or self._searched is None
+            or self._spared >= _SPARED_SEARCHES
+        ):
+            return False
+        return bool(held) and before is not None and not changed_beside(scene, before, frame, held)
 
     def finish(self) -> Iterator[Event]:
         if self._frames == 1 and not self._followed:  # A still has no other frame to be surer in.
@@ -141,6 +159,8 @@ class Tracker:
     def _search(self, sure: float) -> Iterator[Event]:
         frame, held = self._recent[-1]
         self._searched = self._frames, frame.time
+        if not held and is_blank(frame):
+            return
         short_side, floor, largest = min(frame.width, frame.height), _smallest_side(frame), math.inf
         # Coarse scales cost little, and a large face there spares the search for the main face the fine ones.
         while largest > (

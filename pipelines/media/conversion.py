@@ -5,6 +5,7 @@ from dataclasses import replace
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 
 from pipelines import limits
 from pipelines.media.demand import Stamp
@@ -67,18 +68,24 @@ def _view(picture: av.VideoFrame, converted: av.VideoFrame, pixel_aspect: float)
     to_chroma = Affine.scaling(
         1 / round(picture.width / chroma.width), 1 / round(picture.height / chroma.height)
     )
-    return replace(view, to_rgb=_to_rgb(converted), to_chroma=to_chroma)
+    to_rgb = _to_rgb(converted)
+    to_jpeg = _to_luma_and_chroma(*_BT601) @ to_rgb + np.outer([0, 128, 128], [0, 0, 0, 1])
+    return replace(view, to_rgb=to_rgb, to_chroma=to_chroma, to_jpeg=to_jpeg.tolist())
 
 
-def _to_rgb(picture: av.VideoFrame) -> Floats:
-    red, blue = _RED_AND_BLUE.get(picture.colorspace, _BT601)
-    matrix = np.linalg.inv(
+def _to_luma_and_chroma(red: float, blue: float) -> NDArray[np.float64]:
+    """From RGB, given the weights of red and blue in brightness."""
+    return np.array(
         [
             [red, 1 - red - blue, blue],
             np.array([-red, red + blue - 1, 1 - blue]) / (2 - 2 * blue),
             np.array([1 - red, red + blue - 1, -blue]) / (2 - 2 * red),
         ]
     )
+
+
+def _to_rgb(picture: av.VideoFrame) -> Floats:
+    matrix = np.linalg.inv(_to_luma_and_chroma(*_RED_AND_BLUE.get(picture.colorspace, _BT601)))
     black = [0, 128, 128]
     if picture.color_range != _FULL_RANGE and "yuvj" not in picture.format.name:
         matrix, black = matrix * [255 / 219, 255 / 224, 255 / 224], [16, 128, 128]

@@ -1,6 +1,7 @@
 """A decoded picture, which gives any part of itself upright and with square pixels."""
 
 import math
+import struct
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from schemas.codec import Planes
 from schemas.geometry import Pixels
 
 
@@ -46,6 +48,8 @@ class Affine(NamedTuple):
 
 
 IDENTITY = Affine()
+_MATRIX = struct.Struct("6d")
+_SAMPLING = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,8 @@ class View:
     """(3, 4), for Y, U and V planes."""
     to_chroma: Affine = IDENTITY
     """From the Y plane to the other two."""
+    to_jpeg: list[list[float]] | None = None
+    """As `to_rgb`, but to JPEG's Y, Cb and Cr."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +107,31 @@ class Frame:
         rgb: Pixels = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else picture
         return rgb
 
+    def jpeg_planes(self, to_frame: Affine, size: int) -> Planes:
+        """A square picture as JPEG holds it. From a video it takes half the work of going through RGB."""
+        to_stored, half = to_frame.then(self.view.to_stored), size // 2
+        if self.view.to_jpeg is None:
+            luma, red, blue = cv2.split(cv2.cvtColor(self.colour(to_frame, size, size), cv2.COLOR_RGB2YCrCb))
+            return Planes(
+                luma, *(cv2.resize(one, (half, half), interpolation=cv2.INTER_AREA) for one in (blue, red))
+            )
+        to_chroma = Affine.scaling(2, 2).then(to_stored).then(self.view.to_chroma)
+        luma = _warp(self.planes[0], to_stored, size, size, False)
+        u, v = (_warp(plane, to_chroma, half, half, False) for plane in self.planes[1:])
+        (gain, of_u, of_v, offset), *chroma_rows = self.view.to_jpeg
+        if abs(of_u) + abs(of_v) < 0.01:
+            luma = cv2.addWeighted(luma, gain, luma, 0, offset + 128 * (of_u + of_v))
+        else:  # HD video weighs the colours otherwise than JPEG does.
+            tint = cv2.resize(cv2.addWeighted(u, of_u, v, of_v, 128 * (1 - of_u - of_v)), (size, size))
+            luma = cv2.addWeighted(luma, gain, tint, 1, offset - 128 * (1 - of_u - of_v))
+        return Planes(luma, *(cv2.addWeighted(u, a, v, b, shift) for _, a, b, shift in chroma_rows))
+
+    def brightness(self, to_frame: Affine, width: int, height: int) -> Pixels:
+        """As `grey` with `sharp`, but black and white may be off, which a comparison doesn't mind."""
+        picture = _warp(self.planes[0], to_frame.then(self.view.to_stored), width, height, True)
+        grey: Pixels = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
+        return grey
+
     def grey(self, to_frame: Affine, width: int, height: int, *, sharp: bool = False) -> Pixels:
         """As `colour`, but (height, width)."""
         picture = _warp(self.planes[0], to_frame.then(self.view.to_stored), width, height, sharp)
@@ -124,9 +155,8 @@ def _warp(plane: Any, to_plane: Affine, width: int, height: int, sharp: bool) ->
         for _ in range(halvings):
             plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         to_plane = Affine(a, b, c - left, d, e, f - top).then(Affine.scaling(1 / step, 1 / step))
-    matrix = np.array(to_plane).reshape(2, 3)
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(plane, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    matrix = np.frombuffer(_MATRIX.pack(*to_plane)).reshape(2, 3)
+    return cv2.warpAffine(plane, matrix, (width, height), None, _SAMPLING, cv2.BORDER_REPLICATE)
 
 
 def _extent(origin: float, across: float, down: float, step: int, length: int) -> tuple[int, int]:

@@ -82,3 +82,17 @@ def test_seven_people_in_turn(extract, real_data):
 def test_a_grey_photograph_that_stock_finds(extract, real_data):
     ((sample,),) = extract(real_data / "landmarks/einstein.jpg", "still").values()
     assert sample.boxes[0].reshape(2, 2).mean(axis=0) == pytest.approx((398, 323), abs=20)
+
+
+def test_a_hand_over_the_mouth_is_not_trusted(extract, real_data):
+    ((sample,),) = extract(real_data / "video/intel/bird.mkv").values()
+    assert sample.trusted[16:39].mean() < 0.2 and sample.trusted[np.r_[:12, 44:63]].all()
+
+
+def test_the_singer_is_the_main_face_and_profiles_read_as_such(extract, real_data):
+    path = real_data / "video/misc/short_hamilton_clip.mp4"
+    (singer,) = extract(path).values()
+    assert {100, 200} <= {number for sample in singer for number in sample.frame_numbers}
+    audience = [own[0] for own in extract(path, "classroom").values() if 240 in own[0].frame_numbers]
+    profiles = [sample for sample in audience if abs(np.median(sample.poses[:, 0])) > 50]
+    assert len(profiles) == 3 and not any(sample.trusted.any() for sample in profiles)

@@ -5,37 +5,16 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from schemas.errors import InputError
 from training.config.recipe import Recipe, debugging
 from training.data.corpus import Tensors
 from training.data.faces import PROFILE_INPUTS
-from training.methods.backbone import load_backbone, normalization
+from training.methods.backbone import normalization
 from training.methods.method import Method, Network, Task
+from training.models.resnet_trunk import FrameTrunk
 
 INPUTS = PROFILE_INPUTS["clip"]
-
-
-class FrameTrunk(nn.Module):
-    """The first `stages` of a ResNet, averaged over the cells of a `grid` by `grid` division of the face."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__()
-        stages, self.grid = recipe.options["stages"], recipe.options["grid"]
-        backbone = load_backbone(recipe)
-        if not hasattr(backbone, "layer4") or not 1 <= stages <= 4 or not self.grid:
-            raise InputError(
-                "The clip models need a ResNet as backbone, 1 to 4 stages, and a grid of 1 or more."
-            )
-        layers = [getattr(backbone, f"layer{number + 1}") for number in range(stages)]
-        self.layers = nn.Sequential(backbone.conv1, backbone.bn1, backbone.maxpool, backbone.act1, *layers)
-        self.width = backbone.feature_info[stages]["num_chs"] * self.grid**2
-
-    def forward(self, inputs: Tensors) -> Tensors:
-        faces = inputs["faces"]
-        maps = functional.adaptive_avg_pool2d(self.layers(faces.flatten(0, 1)), self.grid)
-        return {"features": maps.permute(0, 2, 3, 1).reshape(*faces.shape[:2], -1)}
 
 
 class Transformer(nn.Module):
@@ -57,7 +36,7 @@ class Transformer(nn.Module):
 
     def forward(self, frames: Tensor, weigh: bool = False) -> tuple[Tensor, Tensor]:
         """The segment's feature and, if asked, the class token's last attention to each token."""
-        tokens = torch.cat([self.token.expand(len(frames), -1, -1), frames], 1) + self.positions
+        tokens = torch.cat([self.token.expand(frames.shape[0], -1, -1), frames], 1) + self.positions
         for linear, layer in zip(self.linears, self.layers, strict=True):
             mapped = linear(tokens)
             # Only the class token is read after the last layer, so only it asks there.
@@ -106,7 +85,7 @@ PAPER = Recipe(
     size=112,
     channels=3,
     backbone="resnet18.tv_in1k",
-    options={"width": 1024, "depth": 2, "heads": 8, "stages": 4, "grid": 1},
+    options={"width": 1024, "depth": 2, "heads": 8, "stages": 4, "grid": 1, "start": "backbone"},
 )
 FROZEN = replace(
     PAPER,
@@ -119,7 +98,7 @@ FROZEN = replace(
     weight_decay=0.05,
     flip=False,
     freeze=True,
-    options={"width": 64, "depth": 1, "heads": 4, "stages": 2, "grid": 7},
+    options={"width": 64, "depth": 1, "heads": 4, "stages": 2, "grid": 7, "start": "backbone"},
 )
 RECIPES = {"paper": PAPER, "frozen": FROZEN, "debug": debugging(PAPER, size=48, width=32, stages=1)}
 
