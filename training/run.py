@@ -1,13 +1,12 @@
 """Train and score a model: python -m training.run."""
 
 import argparse
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import fields
 
 from schemas.errors import InputError, command_errors
-from training.config.machine import Machine
+from training.config.machine import CHOICES, Machine
 from training.config.targets import COLUMN_KINDS
 from training.options import add_plugin_option, add_recipe_options, load_plugins, read_overrides
 
@@ -59,9 +58,8 @@ def make_parser() -> argparse.ArgumentParser:
     )
 
     machine, default = parser.add_argument_group("machine"), Machine()
-    machine.add_argument("--device", choices=("auto", "cpu", "cuda"), default=default.device)
-    machine.add_argument("--precision", choices=("auto", "bf16", "fp32"), default=default.precision)
-    machine.add_argument("--compile", choices=("auto", "on", "off", "graph"), default=default.compile)
+    for name, choices in CHOICES.items():
+        machine.add_argument(f"--{name}", choices=choices, default=getattr(default, name))
     machine.add_argument("--workers", type=int, metavar="N", help="loader processes a rank")
     machine.add_argument("--cache", metavar="DIR", help="keep remote shards here between runs")
     for name, metavar, purpose in (
@@ -81,7 +79,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = make_parser().parse_args(argv)
     with command_errors():
         overrides = read_overrides(options)
-        machine = _machine(options)
+        machine = Machine(**{item.name: getattr(options, item.name) for item in fields(Machine)})
         trains = overrides or options.recipe or options.final or options.test_data or options.fold is not None
         if options.checkpoint and (trains or options.target or options.target_kind):
             raise InputError(
@@ -116,14 +114,6 @@ def main(argv: Sequence[str] | None = None) -> None:
             print(
                 f"{results}\nResults: {output}/report.html" if results else f"The final model: {output}/final"
             )
-
-
-def _machine(options: argparse.Namespace) -> Machine:
-    values = {item.name: getattr(options, item.name) for item in fields(Machine)}
-    for name, value in values.items():
-        if isinstance(value, int | float) and not 0 <= value < math.inf:
-            raise InputError(f"--{name.replace('_', '-')} can't be {value}. Give a number from 0 up.")
-    return Machine(**values)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Calls to a remote store, retried while its faults may pass."""
 
-import gc
-import os
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -18,16 +16,11 @@ REQUESTS_AT_ONCE = 32
 
 _LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
 _T = TypeVar("_T")
-_OPENED: set[Any] = set()
-"""Kept alive, and inherited garbage is frozen: a forked loader shares its parent's event poller, and by
-collecting a connection could take the parent's off it."""
-os.register_at_fork(after_in_child=gc.freeze)
 
 
 def call(url: str, action: Callable[[Any, str], _T]) -> _T:
     """Runs `action` with the URL's file system and its path there."""
     fs, path = _open(url)
-    _OPENED.add(fs)
     first_failure: list[float] = []
 
     def out_of_patience(_: tenacity.RetryCallState) -> bool:

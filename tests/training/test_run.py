@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -59,10 +60,31 @@ def test_separate_jobs_merge_and_finished_folds_are_not_run_again(run_training, 
     assert rows_of(tmp_path / "run") == rows_of(tmp_path / "whole")
 
 
-def test_streaming_and_workers_change_no_weight(run_training, still_set, tmp_path, weights_of):
-    run_training(still_set, "--fold", 0)
-    run_training(still_set, "--fold", 0, "--memory-gb", 0, "--workers", 1, output=tmp_path / "streamed")
-    assert weights_of(tmp_path / "run/fold-0") == weights_of(tmp_path / "streamed/fold-0")
+def test_a_script_without_a_main_guard_streams_to_the_same_weights(still_set, tmp_path, weights_of):
+    script = tmp_path / "script.py"
+    script.write_text(
+        """
+import os, sys
+from torch import nn
+import training
+from training.data import order
+
+print("started", flush=True)
+order._GROUP_ITEMS = 4
+os.register_at_fork(after_in_child=lambda: print("forked", flush=True))
+recipe = training.Recipe(epochs=2, batch_size=4, flip=True)
+training.register_model("mine", lambda _: nn.Sequential(nn.Flatten(), nn.Linear(2304, 3)), recipe=recipe)
+for name, machine in [("held", None), ("streamed", training.Machine(workers=1, memory_gb=0))]:
+    training.train("mine", sys.argv[1], name, fold=0, machine=machine)
+"""
+    )
+    environment = os.environ | {"PYTHONPATH": os.getcwd()}
+    done = subprocess.run(
+        [sys.executable, script, still_set.url], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout) == (0, "started\n"), done.stderr
+    assert weights_of(tmp_path / "held/fold-0") == weights_of(tmp_path / "streamed/fold-0")
+    assert rows_of(tmp_path / "held") == rows_of(tmp_path / "streamed")
 
 
 def test_a_changed_run_is_refused(run_training, still_set, split_set, refusal):
@@ -92,7 +114,7 @@ def test_a_changed_run_is_refused(run_training, still_set, split_set, refusal):
         (["--epoch", 1], "unrecognized"),
         (["--model", "clip_transformer"], "--profile clip"),
         (["--model", "nothing"], "There is no model"),
-        (["--compile", "graph", "--device", "cpu"], "one GPU"),
+        (["--compile", "graph"], "invalid choice"),
     ],
 )
 def test_a_mistake_gets_one_message_and_leaves_no_files(
@@ -111,7 +133,8 @@ def test_a_short_shard_is_an_error(run_training, still_set, refusal, tmp_path, w
     shutil.copytree(still_set.url, tmp_path / "data")
     shard = tmp_path / "data" / still_set.manifest.shards[0].path
     shard.write_bytes(shard.read_bytes()[: still_set.index["offset"][2].as_py()])
-    message = refusal(run_training, still_set, "--data", tmp_path / "data", "--workers", workers)
+    options = ["--data", tmp_path / "data", "--workers", workers, "--memory-gb", 0, "--fold", 1]
+    message = refusal(run_training, still_set, *options)
     assert "short or damaged" in message
 
 

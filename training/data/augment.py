@@ -91,6 +91,11 @@ def standardized(faces: Tensor) -> Tensor:
     return centered / (centered.square().mean((1, 2, 3, 4), keepdim=True) + _LEAST_VARIANCE).sqrt()
 
 
+def mixup_share(recipe: Recipe, random: np.random.Generator) -> float:
+    """From 0.5 to 1, so that an item stays mostly itself."""
+    return 0.5 + abs(random.beta(recipe.mixup, recipe.mixup) - 0.5) if recipe.mixup else 1.0
+
+
 def mix(inputs: Tensors, share: float) -> Tensors:
     """Mixup: each item keeps `share` of itself, and takes the rest from its neighbour in the batch."""
     return {

@@ -1,41 +1,38 @@
 """The processor that this rank computes on, and its precision."""
 
 import copy
-import importlib.util
 import os
 import shutil
+import sysconfig
+import types
 from contextlib import AbstractContextManager
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.utils._pytree import tree_map_only
 
 from schemas.cpus import usable_cpus
 from schemas.errors import InputError
 from training.config.machine import Machine
+from training.engine import gpu
 
-_STEPS_WORTH_COMPILING = 5000
 _Module = TypeVar("_Module", bound=nn.Module)
 
 
 class Device:
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, trains: bool = False) -> None:
+        """Where a GPU is present but unusable, "auto" takes the CPU for prediction, and refuses to train."""
         self.machine = machine
-        self.cuda = machine.device != "cpu" and torch.cuda.is_available()
-        if machine.device == "cuda" and not self.cuda:
-            raise InputError("torch finds no GPU here. Check the driver, or use --device cpu.")
-        if machine.compile == "graph" and (not self.cuda or int(os.environ.get("WORLD_SIZE", 1)) > 1):
-            raise InputError("--compile graph is for one process on one GPU. Leave it out here.")
-        self.torch = torch.device("cpu")
+        self.cuda = machine.device != "cpu" and _gpu_works(machine, trains)
+        self.torch = torch.device("cuda", _local_rank()) if self.cuda else torch.device("cpu")
         if self.cuda:
-            number = int(os.environ.get("LOCAL_RANK", 0))
-            if number >= torch.cuda.device_count():
-                raise InputError(
-                    "There are more ranks than GPUs. Lower --nproc-per-node, or use --device cpu."
-                )
-            self.torch = torch.device("cuda", number)
             torch.cuda.set_device(self.torch)
         self.bf16 = self._has_bf16() if machine.precision == "auto" else machine.precision == "bf16"
+        self.compiles = trains and machine.compile == "on"
+        if self.compiles:
+            _require_compiler("cc" if self.cuda else "c++")
 
     def __str__(self) -> str:
         name = torch.cuda.get_device_name(self.torch) if self.cuda else "CPU"
@@ -60,6 +57,8 @@ class Device:
         network.to(self.torch)
         nn.utils.convert_conv2d_weight_memory_format(network, torch.channels_last)
         nn.utils.convert_conv3d_weight_memory_format(network, torch.channels_last_3d)
+        if self.cuda and self.bf16:
+            keep_recurrent_layers_in_fp32(network)
 
     def copy(self, network: _Module) -> _Module:
         # Moving it again joins an LSTM's weights into the one block that cuDNN wants.
@@ -70,18 +69,54 @@ class Device:
         if self.cuda:
             torch.cuda.manual_seed(seed)
 
-    def compiles(self, steps: int) -> bool:
-        if self.machine.compile != "auto":
-            return self.machine.compile == "on"
-        if not self.cuda or steps < _STEPS_WORTH_COMPILING:
-            return False
-        tools = importlib.util.find_spec("triton") and shutil.which("cc")
-        return bool(tools) and torch.cuda.get_device_capability(self.torch)[0] >= 8
-
     def _has_bf16(self) -> bool:
         if self.cuda:
             return bool(torch.cuda.is_bf16_supported(including_emulation=False))
         return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def keep_recurrent_layers_in_fp32(network: nn.Module) -> None:
+    """CUDA's autocast runs them in fp16 even when asked for bf16, and small gradients would vanish."""
+    for module in network.modules():
+        if isinstance(module, nn.RNNBase):
+            module.forward = types.MethodType(_forward_in_fp32, module)
+
+
+def _forward_in_fp32(module: nn.Module, *arguments: Any, **named: Any) -> Any:
+    arguments, named = tree_map_only(
+        Tensor, lambda tensor: tensor.float() if tensor.is_floating_point() else tensor, (arguments, named)
+    )
+    with torch.autocast(next(module.parameters()).device.type, enabled=False):
+        return type(module).forward(module, *arguments, **named)
+
+
+def _gpu_works(machine: Machine, trains: bool) -> bool:
+    available = torch.cuda.is_available()
+    if available and _local_rank() >= torch.cuda.device_count():
+        raise InputError("There are more ranks than GPUs. Lower --nproc-per-node, or use --device cpu.")
+    if available and not gpu.cuda_failure(_local_rank()):
+        return True
+    if machine.device == "auto" and not trains:
+        return False
+    if name := torch.cuda.get_device_name(_local_rank()) if available else gpu.installed_gpu():
+        cause = gpu.cuda_failure(_local_rank())
+        raise InputError(f"torch {torch.__version__} can't use the GPU ({name}): {cause}.\n{gpu.REMEDY}")
+    if machine.device == "cuda":
+        raise InputError("torch finds no GPU here. Check the driver, or use --device cpu.")
+    return False
+
+
+def _require_compiler(compiler: str) -> None:
+    compiler = os.environ.get("CC" if compiler == "cc" else "CXX", compiler)
+    if not shutil.which(compiler) or not Path(sysconfig.get_path("include"), "Python.h").exists():
+        raise InputError(
+            f"--compile on needs the compiler {compiler} and Python's headers. Install them (on Debian, "
+            "g++ and python3-dev), or leave the option out."
+        )
+
+
+def _local_rank() -> int:
+    return int(os.environ.get("LOCAL_RANK", 0))
 
 
 def local_ranks() -> int:

@@ -9,7 +9,6 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -17,7 +16,7 @@ from torch import Tensor
 
 from schemas import storage
 from schemas.errors import InputError
-from training.data.augment import mix
+from training.data.augment import mix, mixup_share
 from training.data.corpus import Corpus, Indices, Tensors
 from training.data.fold import Fold
 from training.data.order import BatchGroup, count_steps, shuffled_groups, slice_groups
@@ -26,7 +25,6 @@ from training.engine.inference import Scorer
 from training.engine.optimizers import Stepper
 from training.engine.progress import Display
 from training.engine.ranks import Ranks
-from training.engine.replay import Replay
 from training.engine.stopping import DeferredStop
 from training.methods.method import Network
 from training.methods.tensor_files import load_tensors, save_tensors
@@ -34,8 +32,6 @@ from training.results.curves import log_epoch
 from training.results.folder import RunFolder
 from training.results.metrics import MEASURES, measured
 from training.results.records import Epoch
-
-_LABELS, _RATES = "step.labels", "step.rates"
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,19 +86,20 @@ class Loop:
         context, position = self._context, self._position
         self._resume()
         model: Callable[..., Tensor] = context.ranks.wrap(self._network)
-        if self._device.compiles(self._steps):
-            model = torch.compile(model, mode="reduce-overhead", dynamic=False)
-        learn: Callable[[Tensors], None] = partial(self._learn, model)
-        if self._device.machine.compile == "graph":
-            learn = Replay(learn, self._device.torch)
+        compiled = model
+        if self._device.compiles:
+            compiled = torch.compile(model, mode="reduce-overhead", dynamic=False)
         # One stream for all epochs, so that the loader's workers start once and read on past an epoch's end.
         epochs = range(len(position.history), self._recipe.epochs)
         stream = context.feed.batches(self._groups(epochs, position.step))
         with self._stop, context.display.bar(self._fold.name, self._steps, position.step) as advance:
             for epoch in epochs:
                 self._network.train()
+                side = self._recipe.size_at(epoch)
+                # Only the full size is compiled: each other would count towards torch's recompile limit.
+                forward = compiled if side == self._recipe.size else model
                 for items, batch in itertools.islice(stream, (epoch + 1) * self._epoch_steps - position.step):
-                    self._step(learn, items, batch, self._recipe.size_at(epoch))
+                    self._step(forward, items, batch, side)
                     advance()
                     self._save_if_due()
                 self._end_epoch()
@@ -117,33 +114,27 @@ class Loop:
             groups = shuffled_groups(items, self._items, recipe.batch_size, seed, ranks.rank, ranks.count)
             yield from slice_groups(groups, taken - epoch * self._epoch_steps, self._epoch_steps)
 
-    def _step(self, learn: Callable[[Tensors], None], items: Indices, batch: Tensors, side: int) -> None:
+    def _step(self, model: Callable[..., Tensor], items: Indices, batch: Tensors, side: int) -> None:
         recipe, step, put = self._recipe, self._position.step, self._device.put
         random = np.random.default_rng((recipe.seed, step, self._context.ranks.rank, 1))
         self._device.seed(int(random.integers(2**63)))
         inputs = batch if self._context.feed.past_trunk else self._preparer.augmented(batch, random, side)
-        share = 0.5 + abs(random.beta(recipe.mixup, recipe.mixup) - 0.5) if recipe.mixup else 1.0
-        targets = {
-            _LABELS: put(torch.from_numpy(self._truth[self._items.searchsorted(items)])),
-            _RATES: put(torch.tensor([self._stepper.lr_scale(step), share], dtype=torch.float32)),
-        }
-        learn((mix(inputs, share) if recipe.mixup else inputs) | targets)
+        share = mixup_share(recipe, random)
+        labels = put(torch.from_numpy(self._truth[self._items.searchsorted(items)]))
+        self._learn(model, mix(inputs, share) if recipe.mixup else inputs, labels, share)
         if recipe.average:
             # The average forgets quickly at first, or a short run would keep its initial weights.
             torch._foreach_lerp_(self._averages, self._averaged, 1 - min(recipe.average, step / (step + 9)))
         self._position.step += 1
 
-    def _learn(self, model: Callable[..., Tensor], tensors: Tensors) -> None:
-        """Whatever changes from step to step comes in as a tensor, so that this can be replayed."""
-        inputs = dict(tensors)
-        labels, (lr_scale, share) = inputs.pop(_LABELS), inputs.pop(_RATES)
+    def _learn(self, model: Callable[..., Tensor], inputs: Tensors, labels: Tensor, share: float) -> None:
         with self._device.autocast():
             logits = model(inputs, self._context.feed.past_trunk).float()
         loss = self._loss(logits, labels)
         if self._recipe.mixup:
-            loss = share * loss + (1 - share) * self._loss(logits, labels.roll(1))
+            loss = share * loss + (1 - share) * self._loss(logits, labels.roll(1, 0))
         loss.backward()
-        self._stepper.step(lr_scale)
+        self._stepper.step(self._position.step)
         self._totals[0] += loss.detach() * len(labels)
         if (hits := self._objective.hits(logits, labels)) is not None:
             self._totals[1] += hits.sum()

@@ -33,8 +33,7 @@ class Stepper:
             {"params": [one for one in self._trained if one.ndim <= 1], "weight_decay": 0.0},
         ]
         adam = torch.optim.AdamW if recipe.optimizer == "adamw" else torch.optim.Adam
-        self._rate = torch.tensor(float(recipe.learning_rate), device=self._trained[0].device)
-        self._adam = adam(groups, self._rate, fused=True, capturable=self._rate.is_cuda)
+        self._adam = adam(groups, recipe.learning_rate, fused=True)
 
     def lr_scale(self, step: int) -> float:
         """The share of the full learning rate at a step, counted from 0."""
@@ -44,9 +43,9 @@ class Stepper:
         return (self._steps - step) / (self._steps - rising) if self._recipe.schedule == "linear" else 1.0
 
     @torch.no_grad()
-    def step(self, lr_scale: Tensor) -> None:
-        """Apply the gradients at this `lr_scale`, and clear them."""
-        recipe = self._recipe
+    def step(self, step: int) -> None:
+        """Apply the gradients at this step's learning rate, and clear them."""
+        recipe, lr_scale = self._recipe, self.lr_scale(step)
         if recipe.l2_norm:
             # The penalty's gradient, added in place: through autograd it would cost a copy of every weight.
             scale = (
@@ -55,14 +54,15 @@ class Stepper:
             for weight in self._weights:
                 if weight.grad is not None:
                     weight.grad.addcmul_(weight, scale)
-        self._rate.copy_(recipe.learning_rate * lr_scale)
+        for group in self._adam.param_groups:
+            group["lr"] = recipe.learning_rate * lr_scale
         self._adam.step()
         if self._momenta:
             self._muon(recipe.muon_rate * lr_scale)
         for parameter in self._trained:
             parameter.grad = None
 
-    def _muon(self, rate: Tensor) -> None:
+    def _muon(self, rate: float) -> None:
         kept = 1 - rate * self._decay
         for kernel, momentum in self._momenta.items():
             if kernel.grad is not None:
@@ -70,7 +70,7 @@ class Stepper:
                 ahead = kernel.grad.lerp(momentum, _MUON_MOMENTUM).flatten(1)
                 direction = orthogonalize(ahead.to(self._precision)).reshape(kernel.shape)
                 # Scaled so that a step is about as large as AdamW's at the same rate.
-                kernel.mul_(kept).addcmul_(direction, rate, value=-0.2 * math.sqrt(max(ahead.shape)))
+                kernel.mul_(kept).add_(direction, alpha=-0.2 * rate * math.sqrt(max(ahead.shape)))
 
     def state(self) -> Tensors:
         state: Tensors = {}

@@ -168,7 +168,7 @@ class _Session:
 @contextmanager
 def _session(output: storage.Location, machine: Machine | None) -> Iterator[_Session]:
     machine = machine or Machine()
-    device = Device(machine)
+    device = Device(machine, trains=True)
     with join_ranks(device) as ranks, storage.scratch_folder() as scratch:
         reader = open_cache(machine, scratch)
         yield _Session(

@@ -17,7 +17,7 @@ def test_the_l2_norm_steps_as_it_would_through_the_loss():
     adam = torch.optim.Adam(theirs.parameters(), 0.05)
     for step in range(5):
         ours(inputs).square().mean().backward()
-        stepper.step(torch.tensor(stepper.lr_scale(step)))
+        stepper.step(step)
         adam.zero_grad()
         (
             theirs(inputs).square().mean() + 0.5 * torch.cat([one.weight.flatten() for one in theirs]).norm()
@@ -30,7 +30,7 @@ def test_normalised_decay_is_independent_of_the_rate():
     layer = nn.Linear(2, 2)
     before = layer.weight.detach().clone()
     layer.weight.grad = torch.zeros(2, 2)
-    Stepper(layer, Recipe(weight_decay=0.05, normalized_decay=True), 100, bf16=False).step(torch.tensor(1.0))
+    Stepper(layer, Recipe(weight_decay=0.05, normalized_decay=True), 100, bf16=False).step(0)
     torch.testing.assert_close(layer.weight.detach(), before * (1 - 0.05 * math.sqrt(1 / 100)))
 
 

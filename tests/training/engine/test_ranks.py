@@ -62,15 +62,14 @@ def test_two_ranks_neither_hang_nor_miscount(two_ranks, tmp_path, weights_of, on
             folder / "fixed", dataset.url, tmp_path / str(shards), machine=training.Machine("cpu")
         )
         alone = RunFolder(tmp_path / str(shards)).predictions("split")
-        for workers in (0, 1, 2):
-            run = folder / f"{Path(dataset.url).name}-{workers}"
-            first, second = (json.loads((run / f"steps-{rank}.json").read_text()) for rank in (0, 1))
-            seen = [face for step in first + second for face in step]
-            assert len(first) == len(second)
-            assert (len(set(seen)), len(seen)) == (len(dataset), len(dataset) + len(dataset) % 2)
-            together = RunFolder(run / "scored").predictions("split")
-            assert together.examples == dataset.index["example"].to_pylist()
-            np.testing.assert_array_equal(together.probabilities, alone.probabilities)
+        run = folder / Path(dataset.url).name
+        first, second = (json.loads((run / f"steps-{rank}.json").read_text()) for rank in (0, 1))
+        seen = [face for step in first + second for face in step]
+        assert len(first) == len(second)
+        assert (len(set(seen)), len(seen)) == (len(dataset), len(dataset) + len(dataset) % 2)
+        together = RunFolder(run / "scored").predictions("split")
+        assert together.examples == dataset.index["example"].to_pylist()
+        np.testing.assert_array_equal(together.probabilities, alone.probabilities)
 
     assert [json.loads((folder / f"stopped-{rank}.json").read_text()) for rank in (0, 1)] == [3, 3]
     assert weights_of(folder / "resumed/fold-0") == weights_of(folder / "whole/fold-0")

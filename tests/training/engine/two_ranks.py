@@ -1,16 +1,17 @@
 """Run by torchrun for test_ranks.py. Each rank notes which faces each of its training steps gets."""
 
-import itertools
 import json
 import signal
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from torch import distributed, nn
 
 import training
 
+TWICE = {"overrides": {"epochs": 2}}
 steps = []
 stop_at = []
 
@@ -33,19 +34,21 @@ if __name__ == "__main__":
     distributed.init_process_group("gloo")
     rank = distributed.get_rank()
     training.register_model("noting", build, recipe=training.Recipe(epochs=1, batch_size=4))
-    for data, workers in itertools.product(datasets, (0, 1, 2)):
-        machine = training.Machine(workers=workers, memory_gb=0, quiet=True)
-        folder = output / f"{data.name}-{workers}"
+    machine = training.Machine(memory_gb=0, quiet=True)
+    for data in datasets:
+        folder = output / data.name
         steps.clear()
         training.train("noting", data, folder / "trained", final=True, machine=machine)
         (folder / f"steps-{rank}.json").write_text(json.dumps(steps))
         training.evaluate(checkpoint, data, folder / "scored", machine=machine)
 
-    training.train("noting", datasets[-1], output / "whole", fold=0)
+    training.train(
+        "noting", datasets[-1], output / "whole", fold=0, machine=replace(machine, workers=1), **TWICE
+    )
     steps.clear()
     stop_at += [3] * rank  # Only the second rank gets the signal.
     with suppress(SystemExit):
-        training.train("noting", datasets[-1], output / "resumed", fold=0)
+        training.train("noting", datasets[-1], output / "resumed", fold=0, **TWICE)
     (output / f"stopped-{rank}.json").write_text(json.dumps(len(steps)))
-    training.train("noting", datasets[-1], output / "resumed", fold=0)
+    training.train("noting", datasets[-1], output / "resumed", fold=0, **TWICE)
     distributed.destroy_process_group()
