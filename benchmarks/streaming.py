@@ -1,5 +1,6 @@
 """Shards to augmented, normalised batches. Both sides read and decode every sample on every pass."""
 
+import statistics
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -10,14 +11,22 @@ from benchmarks.table import Row
 from benchmarks.training_data import dataset_of, on_one_thread
 
 _BATCH_SIZES = {"clip": 4, "micro": 16, "still": 128, "pair": 4, "classroom": 8}
-_SECONDS = 3
+_BOUNDS = {"clip": (6, 10), "micro": (6, 10), "pair": (6, 10)}
+_RUNS, _SECONDS = 3, 1
 
 
 def measure(work: Path) -> list[Row]:
     urls = {profile: dataset_of(profile, work) for profile in _BATCH_SIZES}
-    ours, theirs = (on_one_thread(_rates, urls, stock) for stock in (False, True))
+    ours, theirs = (on_one_thread(_rates, urls, stock, ours=not stock) for stock in (False, True))
     return [
-        Row(f"Stream, {name}", ours[name], "frames/s", "webdataset, PIL, torchvision", theirs[name], 4, 8)
+        Row(
+            f"Stream, {name}",
+            ours[name],
+            "frames/s",
+            "webdataset, PIL, torchvision",
+            theirs[name],
+            *_BOUNDS.get(name, (4, 8)),
+        )
         for name in urls
     ]
 
@@ -29,13 +38,12 @@ def _rates(urls: dict[str, str], stock: bool) -> dict[str, float]:
 def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]]:
     import numpy as np
 
-    from benchmarks.training_stock import stock_loader
     from schemas import open_dataset, storage
     from training import Machine, Recipe
+    from training.check.plain import stock_loader
     from training.data.augment import Preparer
     from training.data.faces import PROFILE_INPUTS, FaceInputs
     from training.data.order import shuffled_groups
-    from training.engine.allocator import keep_freed_memory
     from training.engine.device import Device
     from training.engine.feed import Feed
     from training.engine.shard_cache import open_cache
@@ -49,7 +57,6 @@ def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]
         loader = stock_loader(dataset, np.arange(dataset.manifest.counts.examples), inputs, recipe)
         return lambda: loader
 
-    keep_freed_memory()
     machine, random = Machine(device="cpu"), np.random.default_rng(0)
     items = inputs.open(url, recipe, open_cache(machine, Path(storage.absolute(url)).parent)).items
     feed, preparer = Feed(items, Device(machine)), Preparer(recipe, [0.5], [0.25])
@@ -62,10 +69,12 @@ def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]
 
 
 def _rate(one_pass: Callable[[], Iterable[Any]]) -> float:
-    """Frames a CPU-second, in the fastest of the passes that fit in the time."""
-    rates: list[float] = []
-    end = time.process_time() + _SECONDS
-    while (start := time.process_time()) < end or len(rates) < 2:
-        frames = sum(batch["faces"].shape[:2].numel() for batch in one_pass())
-        rates.append(frames / (time.process_time() - start))
-    return max(rates)
+    """Frames a CPU-second: the median of three runs, each of whole passes for at least a second."""
+
+    def run() -> float:
+        start, frames = time.process_time(), 0
+        while (seconds := time.process_time() - start) < _SECONDS:
+            frames += sum(batch["faces"].shape[:2].numel() for batch in one_pass())
+        return frames / seconds
+
+    return statistics.median(run() for _ in range(_RUNS))

@@ -5,10 +5,11 @@ import tempfile
 
 import torch
 
-from benchmarks.training_stock import PlainRun, plain_run, stock_loader
 from schemas import open_dataset
 from training import Machine, Recipe, train
+from training.check.plain import PlainRun, plain_run, stock_loader
 from training.engine.device import Device
+from training.methods.registry import find_method
 
 
 def main() -> None:
@@ -19,9 +20,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     device = Device(Machine()).torch.type
+    method = find_method(options.model)
     for seed in range(options.seeds):
         overrides = dict(setting.split("=", 1) for setting in options.settings) | {"seed": str(seed)}
-        plain = plain_run(options.model, options.data, overrides, device=device)
+        plain = plain_run(method, options.data, method.default_recipe.updated(overrides), device=device)
         with tempfile.TemporaryDirectory() as output:
             machine = Machine(quiet=True)
             ours = train(

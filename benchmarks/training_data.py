@@ -1,8 +1,5 @@
 """Synthetic data sets for the streaming and training benchmarks, built by the real pipeline."""
 
-import csv
-import os
-import shutil
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -10,18 +7,19 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
 
+from training.engine.allocator import keep_freed_memory
+
 _T = TypeVar("_T")
 
 
-def dataset_of(profile: str, work: Path, copies: int = 1) -> str:
-    """With each source `copies` times, under the same subject."""
+def dataset_of(profile: str, work: Path) -> str:
     output = work / "training-data" / profile
     if not (output / "dataset.json").exists():
-        _build(profile, work / "training-sources" / profile, output, copies)
+        _build(profile, work / "training-sources" / profile, output)
     return str(output)
 
 
-def _build(profile: str, folder: Path, output: Path, copies: int) -> None:
+def _build(profile: str, folder: Path, output: Path) -> None:
     from pipelines import build_dataset, synthetic
 
     writers: dict[str, Callable[[Path], Path]] = {
@@ -31,24 +29,19 @@ def _build(profile: str, folder: Path, output: Path, copies: int) -> None:
         "pair": partial(synthetic.write_pairs, couples=2, fps=2),
         "classroom": partial(synthetic.write_classrooms, rooms=3, takes=4, frames=120),
     }
-    with writers[profile](folder / "0").open() as file:
-        rows = list(csv.DictReader(file))
-    for copy in range(1, copies):
-        shutil.copytree(folder / "0", folder / str(copy), copy_function=os.link)
-    with (folder / "all.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        writer.writerows(row | {"path": f"{copy}/{row['path']}"} for copy in range(copies) for row in rows)
-    build_dataset(folder / "all.csv", output, profile=profile, cropped=profile == "still", quiet=True)
+    build_dataset(writers[profile](folder), output, profile=profile, cropped=profile == "still", quiet=True)
 
 
-def on_one_thread(function: Callable[..., _T], *arguments: object) -> _T:
+def on_one_thread(function: Callable[..., _T], *arguments: object, ours: bool = False) -> _T:
     """In a new process, so that neither side of a comparison inherits the other's caches or settings."""
-    with ProcessPoolExecutor(1, get_context("spawn"), _use_one_thread) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), _use_one_thread, (ours,)) as pool:
         return pool.submit(function, *arguments).result()
 
 
-def _use_one_thread() -> None:
+def _use_one_thread(ours: bool) -> None:
+    if ours:  # As our commands do.
+        keep_freed_memory()
+
     import cv2
     import torch
 

@@ -5,7 +5,7 @@ from .engine.trained import load_model as load_model
 from .evaluation.experiment import evaluate as evaluate
 from .evaluation.experiment import train as train
 from .evaluation.own_loop import fold_loader as fold_loader
-from .evaluation.own_loop import score as score
+from .evaluation.own_score import score as score
 from .methods.method import Method as Method
 from .methods.method import Network as Network
 from .methods.method import Task as Task

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import json
+from dataclasses import replace
 
 import pytest
 from safetensors.torch import load_file
@@ -10,6 +11,8 @@ from torch import nn
 
 import training
 from pipelines import build_dataset, synthetic
+from schemas.settings import Settings
+from training.check.synthetic import striped_clip, write_dataset
 from training.run import main
 
 
@@ -86,6 +89,25 @@ def classroom_set(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classrooms")
     table = synthetic.write_classrooms(folder / "videos", rooms=2, frames=12)
     return build_dataset(table, folder / "data", profile="classroom", workers=1)
+
+
+@pytest.fixture
+def stripes(tmp_path_factory):
+    """Writes a data set of stripes, with no extraction. Example n has the subject n % 4 and the fold n % 2.
+
+    `row` gives an example's own values in the index, and `edit` changes its frame records.
+    """
+
+    def write(numbers=range(12), row=lambda number: {}, frames=1, edit=lambda number, records: None):
+        settings = Settings("still" if frames == 1 else "clip", size=32, grey=True, lossless=True)
+        clips = []
+        for number in numbers:
+            clip = striped_clip(number, frames, settings)
+            edit(number, clip.records)
+            clips.append(replace(clip, row=clip.row | row(number)))
+        return write_dataset(str(tmp_path_factory.mktemp("stripes")), settings, clips)
+
+    return write
 
 
 @pytest.fixture(scope="session")

@@ -1,17 +1,22 @@
 import csv
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from sklearn import metrics
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import training
-from schemas import storage
+from schemas import InputError, open_dataset, storage
+from training.check.synthetic import sequences_in
+from training.methods.registry import find_method, methods
 from training.results.folder import RunFolder
 from training.run import main
 
@@ -155,21 +160,28 @@ def test_data_and_results_on_s3(run_training, still_set, tiny_model, tmp_path, s
     assert training.load_model(f"{s3}/run").classes == still_set.classes
 
 
-def test_a_plugin_trains_where_extraction_is_not_installed(still_set, tmp_path):
+def test_a_plugin_trains_where_extraction_is_not_installed_in_the_c_locale(stripes, tmp_path):
+    url = stripes(row=lambda number: {"label": "colère"} if number < 2 else {})
     plugin = tmp_path / "mine.py"
     plugin.write_text(
         "from torch import nn\nimport training\n"
-        "training.register_model('mine', lambda _: nn.Sequential(nn.Flatten(), nn.Linear(2304, 3)))"
+        "training.register_model('mine', lambda _: nn.Sequential(nn.Flatten(), nn.Linear(1024, 4)))"
     )
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['pipelines', 'apache_beam', 'dlib', 'av']))\n"
         "from training.run import main; main()"
     )
-    options = ["--plugin", plugin, "--model", "mine", "--data", still_set.url, "--output", tmp_path / "run"]
+    options = ["--plugin", plugin, "--model", "mine", "--data", url, "--output", tmp_path / "run"]
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run(
-        [sys.executable, "-c", script, *options, "--epochs", "1"], capture_output=True, text=True
+        [sys.executable, "-c", script, *options, "--epochs", "1"],
+        env=ascii_only,
+        capture_output=True,
+        text=True,
     )
-    assert "Scored 42 of 42" in done.stdout, done.stderr
+    assert "Scored 12 of 12" in done.stdout, done.stderr
+    for name in ("predictions.csv", "report.html"):
+        assert "colère" in (tmp_path / "run" / name).read_text("utf-8")
 
 
 def test_a_run_outlives_new_settings(run_training, still_set, tmp_path, refusal):
@@ -180,3 +192,99 @@ def test_a_run_outlives_new_settings(run_training, still_set, tmp_path, refusal)
     (tmp_path / "run/run.json").write_text(json.dumps(record))
     assert "blur (was 0.0)" in refusal(run_training, still_set, "--set", "blur=0.5")
     assert not run_training(still_set)["partial"]
+
+
+def test_without_a_model_the_profiles_default_trains(
+    stripes, tiny_model, tmp_path, monkeypatch, capsys, refusal
+):
+    command = ["--data", stripes(), "--output", str(tmp_path), "--fold", "0"]
+    for name, method in methods().items():
+        monkeypatch.setitem(methods(), name, replace(method, default_for=None))
+    assert "Name one with --model" in refusal(main, command)
+    monkeypatch.setitem(methods(), tiny_model, replace(find_method(tiny_model), default_for="still"))
+    main(command)
+    assert "tiny, default recipe" in capsys.readouterr().err
+    assert training.read_results(tmp_path).run.model == tiny_model
+
+    monkeypatch.setitem(methods(), "newer", replace(find_method(tiny_model), name="newer"))
+    main(command[:-2])
+    assert (training.read_results(tmp_path).run.model, training.read_results(tmp_path).partial) == (
+        tiny_model,
+        False,
+    )
+
+
+def test_outputs_that_are_not_numbers_are_never_scored(run_training, stripes, refusal, tmp_path):
+    dataset = open_dataset(stripes())
+    run_training(dataset, "--fold", 0)
+    model = training.load_model(tmp_path / "run")
+    with torch.no_grad():
+        next(model.scorer.network.parameters()).fill_(torch.nan)
+    model.save()
+    scoring = ("--checkpoint", model.url)
+    assert "not finite" in refusal(run_training, dataset, *scoring, model=None, output=tmp_path / "scored")
+    with pytest.raises(InputError, match="not finite"):
+        model.probabilities([next(iter(dataset))])
+
+
+def test_a_page_that_is_not_the_runs_is_kept(run_training, stripes, refusal, tmp_path):
+    dataset, page = open_dataset(stripes()), tmp_path / "run/report.html"
+    run_training(dataset, "--fold", 0)
+    page.write_text("<p>My notes</p>")
+    assert "Move or rename it" in refusal(run_training, dataset)
+    with pytest.raises(InputError, match="Move or rename it"):
+        training.write_comparison([tmp_path / "run"], page)
+    assert page.read_text() == "<p>My notes</p>"
+    assert not (tmp_path / "run/fold-1").exists()
+
+
+@pytest.mark.parametrize("room", [0, 5000])
+def test_a_run_that_has_no_room_says_so_and_goes_on_later(run_training, stripes, refusal, room):
+    dataset, limits = open_dataset(stripes()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        message = refusal(run_training, dataset, "--fold", 0)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "Make room for" in message
+    assert run_training(dataset, "--fold", 0)["scored"] == 6
+
+
+def test_the_remedy_for_an_empty_fold_record_works(run_training, stripes, refusal, tmp_path):
+    dataset, record = open_dataset(stripes()), tmp_path / "run/fold-0/part.json"
+    before = run_training(dataset, "--fold", 0)
+    record.write_bytes(b"")
+    assert f"Delete {record}" in refusal(run_training, dataset, "--fold", 0)
+    record.unlink()
+    assert run_training(dataset, "--fold", 0) == before
+
+
+def test_the_greatest_seed_trains(tmp_path):
+    table = sequences_in(tmp_path, 30)
+    for model in ("interaction_tree", "interaction_fcn"):
+        options = {"recipe": "debug", "overrides": {"seed": 2**63 - 1}, "fold": 0}
+        assert training.train(model, table, tmp_path / model, **options).run.recipe["seed"] == 2**63 - 1
+
+
+def test_a_checkpoint_holds_no_local_path(run_training, stripes, tmp_path):
+    dataset, predictor = open_dataset(stripes()), tmp_path / "own.dat"
+    predictor.write_bytes(b"landmarks")
+    manifest = replace(dataset.manifest, settings=replace(dataset.settings, predictor=str(predictor)))
+    storage.write(f"{dataset.url}/dataset.json", manifest.to_bytes())
+    run_training(dataset, "--fold", 0)
+    assert str(tmp_path.parent).encode() not in (tmp_path / "run/fold-0/model.safetensors").read_bytes()
+    assert training.load_model(tmp_path / "run").settings.predictor.startswith("sha256:")
+
+
+def test_inputs_that_run_a_model_get_the_machine(run_training, stripes, tiny_model, monkeypatch, tmp_path):
+    tiny, machines = find_method(tiny_model), []
+
+    class Inputs:
+        def on(self, machine):
+            machines.append((machine.device, machine.precision))
+            return tiny.inputs
+
+    monkeypatch.setitem(methods(), tiny_model, replace(tiny, inputs=Inputs()))
+    run_training(dataset := open_dataset(stripes()), "--fold", 0, "--device", "cpu", "--precision", "fp32")
+    training.load_model(tmp_path / "run", training.Machine("cpu")).probabilities([next(iter(dataset))])
+    assert machines == [("cpu", "fp32"), ("cpu", "auto")]

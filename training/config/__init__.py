@@ -1,1 +1,1 @@
-"""What the user chooses for a run: the recipe, and how to use the machine."""
+"""Plain values that every layer shares: the recipe, the targets, and how to use the machine."""

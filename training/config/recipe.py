@@ -26,6 +26,7 @@ _SHARES = (
     "validation",
 )
 _CHANCES = ("blur", "shrink", "noise", "compress")
+FRAME_FILTERS = ("max_yaw", "max_pitch", "min_sharpness", "min_face_size", "trusted_only")
 _GREATEST = 2**63 - 1
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -107,6 +108,15 @@ class Recipe:
     compress: float = 0.0
     """Compress as a poor JPEG."""
 
+    max_yaw: float = 0.0
+    """Use only frames turned by at most this many degrees either way; 0 is no limit. So with `max_pitch`."""
+    max_pitch: float = 0.0
+    min_sharpness: float = 0.0
+    min_face_size: float = 0.0
+    """In pixels of the source."""
+    trusted_only: bool = False
+    """Leave out frames in which the face is hidden or the landmarks can't be trusted."""
+
     def __post_init__(self) -> None:
         for name, value in self.flat().items():
             if not isinstance(value, str) and not 0 <= value <= _GREATEST:
@@ -125,6 +135,10 @@ class Recipe:
             raise InputError("keep_best could keep an epoch of smaller faces. Add --set start_size=0.")
         if self.channels not in (0, 1, 3):
             raise InputError("channels must be 1 for grey or 3 for colour.")
+
+    @property
+    def filters_frames(self) -> bool:
+        return any(getattr(self, name) for name in FRAME_FILTERS)
 
     @property
     def degrades(self) -> bool:

@@ -64,7 +64,7 @@ class Preparer:
         moves = side != int(batch["faces"].shape[2]) or bool((maps != _IDENTITY).any())
 
         def warped(name: str) -> Tensor:
-            return (warp_images(batch[name], maps, side) if moves else batch[name]).float()
+            return _floats(warp_images(batch[name], maps, side) if moves else batch[name])
 
         faces = self._normalize(warped("faces"), gain, bias).permute(0, 1, 4, 2, 3)
         inputs = batch | {"faces": standardized(faces) if self.recipe.standardize else faces}
@@ -78,7 +78,7 @@ class Preparer:
         """Contrast, brightness and normalisation in one pass, in place."""
         side, channels = map(int, faces.shape[3:])
         # Factors for a whole row of pixels let the pass be vectorised; three at a time would not.
-        mean, std = (255 * np.resize(values, side * channels) for values in (self.mean, self.std))
+        mean, std = (255 * np.tile(np.resize(values, channels), side) for values in (self.mean, self.std))
         factors = np.stack([gain[:, None] / std, (bias[:, None] - mean) / std]).astype(np.float32)
         scale, offset = torch.from_numpy(factors).to(faces.device, non_blocking=True)[:, :, None]
         rows = faces.flatten(3).flatten(1, 2)
@@ -102,6 +102,13 @@ def mix(inputs: Tensors, share: float) -> Tensors:
         name: tensor.roll(1, 0).lerp_(tensor, share) if tensor.is_floating_point() else tensor
         for name, tensor in inputs.items()
     }
+
+
+def _floats(images: Tensor) -> Tensor:
+    """On a CPU, NumPy allocates it. torch's aligned blocks are seldom reused, and new pages are slow."""
+    if images.is_cuda or is_tracing() or images.dtype != torch.uint8:
+        return images.float()
+    return torch.from_numpy(images.numpy().astype(np.float32))
 
 
 def _erase(faces: Tensor, random: np.random.Generator, chance: float) -> None:

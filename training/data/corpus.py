@@ -1,7 +1,7 @@
 """What a run learns from, whether it lies in shards or in a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -37,31 +37,39 @@ class Examples:
     """Equal for copies of the same media."""
     columns: pa.Table
     """The index's row for each example's first sample, with the columns of the user's table."""
+    samples: pa.Table
+    """The index's row for every sample."""
+    sample_owners: Indices
+    """The example of each."""
     values: NDArray[np.float32] | None = None
     """(examples, columns) of --target, with NaN where one is missing."""
 
     @classmethod
-    def from_table(cls, table: pa.Table, classes: Sequence[str]) -> Self:
-        """From columns named as in `schemas.index.INDEX`."""
+    def from_table(cls, samples: pa.Table, classes: Sequence[str]) -> Self:
+        """From a row a sample, with columns named as in `schemas.index.INDEX`."""
+        starts = run_starts(samples["example"].to_numpy())
+        table = samples.take(starts) if len(starts) < len(samples) else samples
 
         def numbers(values: list[int | None]) -> Indices:
             return np.array([-1 if value is None else value for value in values], np.int64)
 
         positions = {name: position for position, name in enumerate(classes)}
         return cls(
-            names=_texts(table, "example"),
-            labels=numbers([positions.get(label) for label in _texts(table, "label")]),
-            subjects=_texts(table, "subject"),
-            groups=_texts(table, "group"),
+            names=column_texts(table, "example"),
+            labels=numbers([positions.get(label) for label in column_texts(table, "label")]),
+            subjects=column_texts(table, "subject"),
+            groups=column_texts(table, "group"),
             folds=numbers(table["fold"].to_pylist()),
-            splits=_texts(table, "split"),
-            hashes=_texts(table, "content_hash"),
+            splits=column_texts(table, "split"),
+            hashes=column_texts(table, "content_hash"),
             columns=table,
+            samples=samples,
+            sample_owners=np.repeat(np.arange(len(starts)), np.diff(starts, append=len(samples))),
         )
 
     def texts(self, column: str) -> Texts:
         """All None for a column that is absent."""
-        return _texts(self.columns, column)
+        return column_texts(self.columns, column)
 
     @property
     def truth(self) -> NDArray[Any]:
@@ -116,6 +124,8 @@ class ExampleTable:
     examples: Examples
     rejected: pa.Table = field(default_factory=REJECTED.empty_table, kw_only=True)
     kind: Kind = field(default="classes", kw_only=True)
+    filtered_out: Indices | None = field(default=None, kw_only=True)
+    """The examples in which no frame passes the recipe's filter. None where there are no frames to filter."""
 
     @property
     def targets(self) -> Targets:
@@ -155,7 +165,7 @@ def run_starts(values: NDArray[Any]) -> Indices:
 
 
 def example_table(dataset: Dataset) -> ExampleTable:
-    examples = Examples.from_table(dataset.index.take(example_bounds(dataset)[:-1]), dataset.classes)
+    examples = Examples.from_table(dataset.index, dataset.classes)
     stored = dataset.manifest
     return ExampleTable(
         dataset.url, stored.identity, stored.classes, stored.protocol, examples, rejected=dataset.rejected
@@ -165,13 +175,13 @@ def example_table(dataset: Dataset) -> ExampleTable:
 dataset_roster = example_table
 
 
-def dataset_corpus(dataset: Dataset, items: Items) -> Corpus:
-    table = example_table(dataset)
+def dataset_corpus(dataset: Dataset, items: Items, filtered_out: Indices | None = None) -> Corpus:
+    table = replace(example_table(dataset), filtered_out=filtered_out)
     known = {item.name: getattr(table, item.name) for item in fields(table)}
     return Corpus(**known, items=items, settings=dataset.settings)
 
 
-def _texts(table: pa.Table, column: str) -> Texts:
-    return np.array(
-        table[column].to_pylist() if column in table.column_names else [None] * len(table), object
-    )
+def column_texts(table: pa.Table, column: str, rows: Indices | None = None) -> Texts:
+    """Of all rows by default. All None for a column that is absent."""
+    values = table[column] if column in table.column_names else pa.nulls(len(table))
+    return np.array((values if rows is None else values.take(rows)).to_pylist(), object)

@@ -1,4 +1,4 @@
-"""Samples to items of a fixed number of frames. The index alone says how many items there are."""
+"""Samples to items of a fixed number of frames. The items are counted before any is decoded."""
 
 import itertools
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from schemas.sample import Sample
 from schemas.settings import Settings
 from training.config.recipe import Recipe
 from training.data.corpus import Corpus, Indices, Tensors, dataset_corpus, example_bounds, run_starts
+from training.data.frame_filter import count_frames, used_frames
 from training.data.frames import joined_windows, recoloured, resized
 
 Arrays = dict[str, NDArray[Any]]
@@ -42,58 +43,78 @@ class FaceInputs:
     """(T, 3) yaw, pitch and roll in degrees; NaN in format 1. A mirror image negates yaw and roll."""
     extras: tuple[str, ...] = ()
     """Other arrays of a `Sample` with a row a frame, such as "transforms". Augmentation leaves them."""
+    stride: int = 0
+    """Above 0, "adjacent" items take every so many frames, and a short chunk repeats only its last."""
 
     def open(self, url: str, recipe: Recipe, reader: RangeReader) -> Corpus:
         dataset = open_dataset(url)
         require_profile(dataset, self.profile)
-        return dataset_corpus(dataset, ShardItems(dataset, self, recipe, reader))
+        return self.corpus(dataset, recipe, reader)
+
+    def corpus(self, dataset: Dataset, recipe: Recipe, reader: RangeReader) -> Corpus:
+        frames, filtered_out = count_frames(dataset, recipe, reader)
+        return dataset_corpus(dataset, ShardItems(dataset, frames, self, recipe, reader), filtered_out)
 
     def cut(self, samples: Sequence[Sample], recipe: Recipe) -> Tensors:
-        frames = np.array([len(sample.records) for sample in samples])
-        bounds = [*self.chunk_starts(frames, np.zeros(1, np.int64)), len(samples)]
         chunks = []
-        for start, end in itertools.pairwise(bounds):
-            chosen = self.frames_of_items(int(frames[start:end].sum()))
-            chunks.append(
-                {name: rows[chosen] for name, rows in self.decode(samples[start:end], recipe).items()}
-            )
+        for chunk in self.chunks(samples, recipe):
+            decoded = self.decode(chunk, recipe)
+            chosen = self.frames_of_items(len(decoded["faces"]))
+            chunks.append({name: rows[chosen] for name, rows in decoded.items()})
         return {
             name: torch.from_numpy(np.concatenate([chunk[name] for chunk in chunks])) for name in chunks[0]
         }
+
+    def chunks(self, samples: Sequence[Sample], recipe: Recipe) -> list[Sequence[Sample]]:
+        """Of one example."""
+        frames = np.array([mask.sum() for mask in used_frames(samples, recipe)])
+        bounds = [*self.chunk_starts(frames, np.zeros(1, np.int64)), len(samples)]
+        return [samples[start:end] for start, end in itertools.pairwise(bounds)]
+
+    @property
+    def span(self) -> int:
+        """The frames that an "adjacent" item stands for."""
+        return self.length * (self.stride or 1)
 
     def chunk_starts(self, frames: Indices, example_starts: Indices) -> Indices:
         """A chunk is an example's samples, joined. A long example has several, so that memory is bounded,
         but never one too short to fill an item."""
         count_of = frames.tolist().__getitem__
         examples = itertools.starmap(range, itertools.pairwise([*example_starts.tolist(), len(frames)]))
-        chunks = (joined_windows(rows, count_of, self.length, _CHUNK_FRAMES) for rows in examples)
+        chunks = (joined_windows(rows, count_of, self.span, _CHUNK_FRAMES) for rows in examples)
         return np.array([chunk[0] for own in chunks for chunk in own], np.int64)
 
     def item_counts(self, frames: Indices) -> Indices:
         if self.spacing == "whole":
             return np.ones_like(frames)
         return (
-            np.maximum(frames // self.length, 1)
-            if self.spacing == "interleaved"
-            else -(-frames // self.length)
+            np.maximum(frames // self.length, 1) if self.spacing == "interleaved" else -(-frames // self.span)
         )
 
     def frames_of_items(self, frames: int) -> Indices:
         """(items, T) positions among a chunk's frames. A chunk shorter than T repeats frames."""
         steps = np.arange(self.length)
+        if self.stride and frames <= self.span:
+            return np.minimum(steps * self.stride, frames - 1)[None]
         if frames <= self.length or self.spacing == "whole":
             return ((2 * steps + 1) * frames // (2 * self.length))[None]
         count = int(self.item_counts(np.array(frames)))
         if self.spacing == "interleaved":
             return np.arange(count)[:, None] + steps * count
-        return np.arange(count)[:, None] * (frames - self.length) // (count - 1) + steps
+        return np.arange(count)[:, None] * (frames - self.span) // (count - 1) + steps * (self.stride or 1)
 
     def decode(self, samples: Sequence[Sample], recipe: Recipe) -> Arrays:
-        """A chunk's frames, in the recipe's colours, and no larger than the recipe needs."""
-        if len(samples) > 1:
-            each = [self.decode([sample], recipe) for sample in samples]
-            return {name: np.concatenate([arrays[name] for arrays in each]) for name in each[0]}
-        sample = samples[0]
+        """A chunk's frames that the recipe uses, in its colours, and no larger than it needs."""
+        each = [self._decode_sample(sample, recipe) for sample in samples]
+        arrays = each[0]
+        if len(each) > 1:
+            arrays = {name: np.concatenate([own[name] for own in each]) for name in arrays}
+        if not recipe.filters_frames:
+            return arrays
+        used = np.concatenate(used_frames(samples, recipe))
+        return {name: rows[used] for name, rows in arrays.items()}
+
+    def _decode_sample(self, sample: Sample, recipe: Recipe) -> Arrays:
         side, channels = stored_form(sample.settings, recipe)
         arrays: Arrays = {"faces": recoloured(resized(sample.faces, side), channels)}
         if self.masks:
@@ -127,9 +148,11 @@ def profile_inputs(profile: str) -> FaceInputs:
 class ShardItems:
     """Items read from a data set's shards as they are asked for."""
 
-    def __init__(self, dataset: Dataset, inputs: FaceInputs, recipe: Recipe, reader: RangeReader) -> None:
+    def __init__(
+        self, dataset: Dataset, frames: Indices, inputs: FaceInputs, recipe: Recipe, reader: RangeReader
+    ) -> None:
+        """`frames` is how many of each sample's frames are used."""
         self._dataset, self._inputs, self._recipe, self._reader = dataset, inputs, recipe, reader
-        frames = dataset.index["frames"].to_numpy().astype(np.int64)
         example_starts = example_bounds(dataset)[:-1]
         starts = inputs.chunk_starts(frames, example_starts)
         counts = inputs.item_counts(np.add.reduceat(frames, starts))

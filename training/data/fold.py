@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from training.config.overlap import Overlap
 from training.data.corpus import Indices
 
 
@@ -22,5 +23,9 @@ class Fold:
     test: Indices
     copied: NDArray[np.bool_]
     """Which test examples have a copy among the training examples, as only --as-published allows."""
-    copies_left_out: int = 0
-    subject_independent: bool = False
+    copies_left_out: int
+    overlap: Overlap
+
+    @property
+    def subject_independent(self) -> bool:
+        return self.overlap.independent and not self.copied.any()

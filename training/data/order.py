@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from training.data.corpus import Indices, Items
+from training.data.corpus import Indices, Items, run_starts
 
 BatchGroup = list[Indices]
 """Batches of items that one loader worker reads and decodes together."""
@@ -15,6 +15,8 @@ SHARDS_AT_ONCE = 8
 """An epoch mixes this many shards at a time, so that a cache of modest size serves it."""
 _GROUP_BYTES = 48 << 20
 _GROUP_ITEMS = 2048
+_MIXING_BYTES = 192 << 20
+"""A group of long clips may grow to this size, so that it holds more of them."""
 
 
 def count_steps(items: int, batch_size: int, ranks: int) -> int:
@@ -28,14 +30,24 @@ def shuffled_groups(
     random = np.random.default_rng(seed)
 
     def shuffle(numbers: Indices) -> Indices:
-        distinct, positions = np.unique(numbers[chosen], return_inverse=True)
+        distinct, positions = np.unique(numbers, return_inverse=True)
         return random.permutation(len(distinct))[positions]
 
-    shards = shuffle(items.shards)
+    shards = shuffle(items.shards[chosen])
     rounds = math.ceil((shards.max() + 1) / SHARDS_AT_ONCE)
-    order = chosen[np.lexsort((shuffle(items.chunks), shards % rounds))]
+    steps = count_steps(len(chosen), batch_size, ranks)
+    size = math.ceil(len(chosen) / ranks / steps)
+    # A group should draw on twice as many chunks as a batch has items. Where that many don't fit, a chunk
+    # is dealt out in runs of a few items, and is decoded once for each run.
+    chunk_starts = run_starts(items.chunks[chosen])
+    chunk_sizes = np.diff(chunk_starts, append=len(chosen))
+    wanted = min(2 * int(chunk_sizes.max()), _group_length(items, size, _MIXING_BYTES))
+    length = max(_group_length(items, size, _GROUP_BYTES), wanted)
+    places = np.arange(len(chosen)) - np.repeat(chunk_starts, chunk_sizes)
+    runs = np.cumsum(places % max(length // 2, 1) == 0)
+    order = chosen[np.lexsort((shuffle(runs), shards % rounds))]
     share = np.resize(order, (ranks, math.ceil(len(order) / ranks)))[rank]
-    groups = _groups(items, np.array_split(share, count_steps(len(order), batch_size, ranks)))
+    groups = _groups(np.array_split(share, steps), length)
     return [np.array_split(random.permutation(np.concatenate(group)), len(group)) for group in groups]
 
 
@@ -45,7 +57,8 @@ def ordered_groups(
     """One rank's share of a pass with no repeats. Ranks deal out whole batches, which are then the same
     for any number of ranks, and so is every rounding error."""
     batches = [chosen[start : start + batch_size] for start in range(0, len(chosen), batch_size)]
-    return _groups(items, batches[len(batches) * rank // ranks : len(batches) * (rank + 1) // ranks])
+    share = batches[len(batches) * rank // ranks : len(batches) * (rank + 1) // ranks]
+    return _groups(share, _group_length(items, batch_size, _GROUP_BYTES))
 
 
 def slice_groups(groups: list[BatchGroup], start: int, stop: int) -> list[BatchGroup]:
@@ -58,8 +71,9 @@ def slice_groups(groups: list[BatchGroup], start: int, stop: int) -> list[BatchG
     return [group for group in cut if group]
 
 
-def _groups(items: Items, batches: list[Indices]) -> list[BatchGroup]:
-    if not batches:
-        return []
-    length = max(min(_GROUP_BYTES // max(items.item_bytes, 1), _GROUP_ITEMS) // len(batches[0]), 1)
+def _group_length(items: Items, batch_size: int, room: int) -> int:
+    return max(min(room // max(items.item_bytes, 1), _GROUP_ITEMS) // batch_size, 1)
+
+
+def _groups(batches: list[Indices], length: int) -> list[BatchGroup]:
     return [batches[start : start + length] for start in range(0, len(batches), length)]

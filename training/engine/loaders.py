@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from multiprocessing.context import SpawnContext, SpawnProcess
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 import fsspec
 import numpy as np
 import torch
@@ -99,9 +99,9 @@ class _Loads(Dataset[Tensors | Exception]):
 
     @cached_property
     def _items(self) -> Items:
-        items: Items
-        store_options, items = pickle.loads(self._pickled.numpy().data)
+        store_options, loaded = pickle.loads(self._pickled.numpy().data)
         fsspec.config.conf.update(store_options)
+        items: Items = loaded
         return items
 
     def __getitem__(self, group: Indices) -> Tensors | Exception:

@@ -3,11 +3,9 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 import numpy as np
 import torch
-import xxhash
 
 from schemas import storage
 from schemas.errors import DamagedDataError, InputError
@@ -16,7 +14,7 @@ from schemas.settings import Settings
 from training.config.machine import Machine
 from training.config.recipe import Recipe
 from training.config.targets import Kind, Targets
-from training.data.corpus import Indices, Tensors, Texts
+from training.data.corpus import Indices, Tensors
 from training.data.faces import Arrays, FaceInputs, stored_form
 from training.engine.device import Device
 from training.engine.inference import Probabilities, Scorer, finite
@@ -39,8 +37,9 @@ class TrainedModel:
     scorer: Scorer
     history: list[Epoch]
     seen_media: Indices
-    """`digests` of what it learnt from, so that a later test can leave that out."""
+    """Digests of the content that it learnt from, so that a later test can leave that out."""
     seen_subjects: Indices
+    seen_files: Indices
 
     @property
     def recipe(self) -> Recipe:
@@ -91,7 +90,8 @@ class TrainedModel:
             state = {
                 name: value.half() if value.is_floating_point() else value for name, value in state.items()
             }
-        seen = {"media": torch.from_numpy(self.seen_media), "subjects": torch.from_numpy(self.seen_subjects)}
+        digests = {"media": self.seen_media, "subjects": self.seen_subjects, "files": self.seen_files}
+        seen = {name: torch.from_numpy(values) for name, values in digests.items()}
         description = {
             "model": self.method.name,
             "classes": self.classes,
@@ -135,6 +135,7 @@ def load_model(url: storage.Location, machine: Machine | None = None) -> Trained
             history=[Epoch(**epoch) for epoch in stored["history"]],
             seen_media=groups["seen"]["media"].numpy(),
             seen_subjects=groups["seen"]["subjects"].numpy(),
+            seen_files=groups["seen"].get("files", torch.zeros(0, dtype=torch.int64)).numpy(),
         )
     except (KeyError, TypeError, RuntimeError) as error:
         raise DamagedDataError(
@@ -144,6 +145,8 @@ def load_model(url: storage.Location, machine: Machine | None = None) -> Trained
 
 def build_network(method: Method, classes: int, recipe: Recipe, kind: Kind = "classes") -> Network:
     """The same initial weights on every rank and in every fold."""
+    if recipe.weights and not recipe.backbone:
+        raise InputError(f"{method.name} has no backbone to load {recipe.weights} into. Leave weights unset.")
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(recipe.seed)
         network = method.network(Task(classes, recipe, kind))
@@ -161,9 +164,3 @@ def load_weights(network: Network, state: Tensors) -> None:
         if not buffer.numel() and name in state:
             buffer.resize_(state[name].shape)
     network.load_state_dict(state)
-
-
-def digests(values: Texts | Sequence[Any]) -> Indices:
-    """63 bits for each name or hash, and -1 for None."""
-    numbers = [-1 if value is None else xxhash.xxh3_64_intdigest(value.encode()) >> 1 for value in values]
-    return np.array(numbers, np.int64)

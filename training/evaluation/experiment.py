@@ -1,5 +1,6 @@
 """A run from end to end: divide the data, train and test each fold, and merge the results."""
 
+import errno
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from training.data.columns import with_targets
 from training.data.corpus import Corpus
 from training.data.fold import Fold
 from training.data.order import ordered_groups
+from training.data.people import Side, among, digests, overlap_with_checkpoint
 from training.engine.device import Device
 from training.engine.feed import Feed
 from training.engine.inference import Scorer
@@ -25,14 +27,15 @@ from training.engine.loop import Loop, RunContext
 from training.engine.progress import Display
 from training.engine.ranks import Ranks, join_ranks
 from training.engine.shard_cache import ShardCache, open_cache
-from training.engine.trained import TrainedModel, build_network, digests, load_model, load_weights
-from training.evaluation.protocols import Splitter, transfer_test
+from training.engine.trained import TrainedModel, build_network, load_model, load_weights
+from training.evaluation.protocols import Splitter, require_learnable, transfer_test
 from training.evaluation.record import describe_run
 from training.evaluation.scoring import finish_fold
 from training.methods.method import Estimator, Method
 from training.methods.objectives import objective_of
 from training.methods.registry import default_method, find_method
 from training.methods.tensor_files import load_tensors
+from training.report.destination import own_page_url
 from training.report.page import write_report
 from training.results.folder import FINAL, RECORD, SPLIT, RunFolder
 from training.results.records import Epoch, RunRecord
@@ -62,16 +65,20 @@ def train(
     """
     if final and (fold is not None or test_data is not None):
         raise InputError("--final trains on everything and scores nothing. Leave out --fold and --test-data.")
+    folder = RunFolder(output)
+    # A run goes on with the model that it began with, though a later release may recommend another.
+    model = model or (folder.record().model if storage.exists(folder.file(RECORD)) else None)
     method = find_method(model) if model else default_method(data)
     name = "custom" if isinstance(recipe, Recipe) else recipe or next(iter(method.recipes))
     chosen = recipe if isinstance(recipe, Recipe) else method.recipe(name)
-    chosen = _with_earlier_still(chosen, RunFolder(output)).updated(overrides or {})
+    chosen = _with_earlier_still(chosen, folder).updated(overrides or {})
     with _session(output, machine) as session:
         corpus = with_targets(session.open(method, data, chosen), target, target_kind)
         chosen = chosen.fitted_to(corpus.settings)
         other = (
             None if test_data is None else _as_test(session.open(method, test_data, chosen), corpus.targets)
         )
+        require_learnable(corpus, chosen)
         splitter = Splitter(corpus, chosen, as_published, other)
         names = [FINAL] if final else splitter.choose(fold)
         record = replace(
@@ -81,9 +88,8 @@ def train(
             paper=dict(method.paper),
             as_published=as_published,
         )
-        folder, ranks = session.folder, session.ranks
-        ranks.by_leader(lambda: folder.check(record, method.defaults.flat()))
-        names = ranks.by_leader(lambda: [name for name in names if not folder.is_finished(name)])
+        session.check(record, method)
+        names = session.ranks.by_leader(lambda: [name for name in names if not folder.is_finished(name)])
         if names:
             _train_folds(session, method, record, splitter, corpus, other, names)
         return None if final else session.conclude()
@@ -102,27 +108,23 @@ def evaluate(
         model = load_model(checkpoint, machine)
         corpus = _as_test(session.open(model.method, data, model.recipe), model.targets)
         examples, candidates = corpus.examples, transfer_test(corpus, model.targets)
-        copied = np.isin(digests(examples.hashes[candidates]), model.seen_media[model.seen_media >= 0])
+        copied = among(digests(examples.hashes[candidates]), model.seen_media)
         kept = ~copied | as_published
         if copied.all():
             raise InputError(
                 f"The model learnt from every example that {corpus.url} could test. Give other --data."
             )
         test, none = candidates[kept], candidates[:0]
-        subjects = digests(examples.subjects[test])
-        independent = (
-            -1 not in (*subjects, *model.seen_subjects) and not np.isin(subjects, model.seen_subjects).any()
-        )
-        fold = Fold(SPLIT, None, none, none, test, copied[kept], int((~kept).sum()), independent)
+        shared = overlap_with_checkpoint(Side.of(examples, test), model.seen_subjects, model.seen_files)
+        fold = Fold(SPLIT, None, none, none, test, copied[kept], int((~kept).sum()), shared)
         record = replace(
             describe_run(model.method.name, corpus, corpus, model.targets, [SPLIT]),
             recipe=model.recipe.flat(),
             as_published=as_published,
             checkpoint=hashlib.sha256(storage.read(model.url)).hexdigest(),
         )
-        defaults = model.method.defaults.flat()
-        session.ranks.by_leader(lambda: session.folder.check(record, defaults))
-        session.ranks.by_leader(lambda: session.folder.claim(record, defaults))
+        session.check(record, model.method)
+        session.ranks.by_leader(lambda: session.folder.claim(record, model.method.defaults.flat()))
         finish_fold(session.context(corpus), model, fold)
         return session.conclude()
 
@@ -156,6 +158,10 @@ class _Session:
             raise InputError(f"{corpus.url} was rebuilt while the ranks were opening it. Start again.")
         return corpus
 
+    def check(self, record: RunRecord, method: Method) -> None:
+        self.ranks.by_leader(lambda: self.folder.check(record, method.defaults.flat()))
+        self.ranks.by_leader(lambda: own_page_url(self.folder))
+
     def context(self, corpus: Corpus) -> RunContext:
         return RunContext(corpus, Feed(corpus.items, self.device), self.folder, self.ranks, self.display)
 
@@ -171,9 +177,16 @@ def _session(output: storage.Location, machine: Machine | None) -> Iterator[_Ses
     device = Device(machine, trains=True)
     with join_ranks(device) as ranks, storage.scratch_folder() as scratch:
         reader = open_cache(machine, scratch)
-        yield _Session(
-            RunFolder(output), device, ranks, Display(machine.quiet or not ranks.leads), reader, scratch
-        )
+        display = Display(machine.quiet or not ranks.leads)
+        try:
+            yield _Session(RunFolder(output), device, ranks, display, reader, scratch)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise InputError(
+                f"{error.strerror}. Make room for {storage.absolute(output)} and for temporary files in "
+                f"{scratch.parent}, then run the same command again to go on."
+            ) from error
 
 
 def _train_folds(
@@ -203,6 +216,7 @@ def _train_folds(
         objective = initial.objective.fitted(corpus.examples.truth[fold.train])
         scorer = replace(initial, network=session.device.copy(initial.network), objective=objective)
         seen = np.concatenate([fold.train, fold.validation]) if recipe.keep_best else fold.train
+        side = Side.of(corpus.examples, seen)
         model = TrainedModel(
             url=folder.weights(name),
             method=method,
@@ -210,7 +224,8 @@ def _train_folds(
             scorer=scorer,
             history=[],
             seen_media=np.unique(digests(corpus.examples.hashes[seen])),
-            seen_subjects=np.unique(digests(corpus.examples.subjects[seen])),
+            seen_subjects=np.unique(side.subjects),
+            seen_files=np.unique(side.files),
         )
         _fit_or_load(context, model, fold)
         finish_fold(session.context(other) if other else context, model, fold)

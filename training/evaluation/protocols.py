@@ -1,16 +1,17 @@
 """Which examples each model of a run learns from and is tested on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from schemas.errors import InputError
 from schemas.names import emotion_name
-from training.config.recipe import Recipe
+from training.config.recipe import FRAME_FILTERS, Recipe
 from training.config.targets import Targets
-from training.data.corpus import Examples, ExampleTable, Indices, Texts
+from training.data.corpus import Examples, ExampleTable, Indices
 from training.data.fold import Fold
+from training.data.people import Side, among, digests, overlap
 from training.results.folder import FINAL, SPLIT
 
 _NONE: Indices = np.zeros(0, np.int64)
@@ -24,16 +25,6 @@ class Splitter:
     recipe: Recipe
     as_published: bool = False
     other: ExampleTable | None = None
-
-    def __post_init__(self) -> None:
-        table = self.table
-        if table.kind == "classes" and len(table.classes) < 2:
-            raise InputError(
-                f"Training needs two classes or more, and {table.url} has {len(table.classes)}. Build it "
-                "from a table with a label column or a folder for each label, or name columns with --target."
-            )
-        if table.kind == "numbers" and self.recipe.balance:
-            raise InputError("Numbers have no classes to balance. Use --set balance=false.")
 
     def folds(self) -> dict[str, int | None]:
         """The name and number of each fold that is tested."""
@@ -65,6 +56,8 @@ class Splitter:
     def fold(self, name: str) -> Fold:
         examples = self.table.examples
         learnable, scorable = examples.learnable, self.table.scorable
+        if self.table.filtered_out is not None:
+            learnable[self.table.filtered_out] = False
         nothing = np.zeros_like(learnable)
         if name == FINAL:
             return self._without_leaks(name, None, learnable, nothing, _NONE)
@@ -95,14 +88,15 @@ class Splitter:
             train, validation = _hold_out_groups(examples, train, self.recipe)
             validation = validation[self.table.scorable[validation]]
         before = len(train) + len(validation)
+        hashes, test_hashes = digests(examples.hashes), digests(tested.hashes[test])
         if not self.as_published:
-            validation = validation[~among(examples.hashes[validation], tested.hashes[test])]
-            held = np.concatenate([tested.hashes[test], examples.hashes[validation]])
-            train = train[~among(examples.hashes[train], held)]
+            validation = validation[~among(hashes[validation], test_hashes)]
+            train = train[~among(hashes[train], np.concatenate([test_hashes, hashes[validation]]))]
         if not len(train):
             raise InputError(
                 f"Nothing is left to train {name} on: {self.table.url} has no labelled training example "
-                "that is not a copy of a test example. Check its labels, folds and splits."
+                "that passes the frame filter and is not a copy of a test example. Check the recipe, and "
+                "the labels, folds and splits."
             )
         if examples.values is not None and (empty := np.isnan(examples.values[train]).all(0)).any():
             raise InputError(
@@ -113,15 +107,23 @@ class Splitter:
             raise InputError(
                 "keep_best needs a validation set, never the test set. Add --set validation=0.2."
             )
-        seen = examples.subjects[np.concatenate([train, validation])]
-        known = None not in seen and None not in tested.subjects[test]
-        fold = Fold(name, number, train, validation, test, among(tested.hashes[test], examples.hashes[train]))
-        return replace(
-            fold,
-            copies_left_out=before - len(train) - len(validation),
-            # The subjects of different data sets are different people, whatever their names.
-            subject_independent=known and bool(self.other or not among(tested.subjects[test], seen).any()),
+        seen = np.concatenate([train, validation])
+        across = self.other is not None
+        shared = overlap(Side.of(tested, test, across), Side.of(examples, seen, across), across)
+        copied, left_out = among(test_hashes, hashes[train]), before - len(train) - len(validation)
+        return Fold(name, number, train, validation, test, copied, left_out, shared)
+
+
+def require_learnable(table: ExampleTable, recipe: Recipe) -> None:
+    if table.kind == "classes" and len(table.classes) < 2:
+        raise InputError(
+            f"Training needs two classes or more, and {table.url} has {len(table.classes)}. Build it "
+            "from a table with a label column or a folder for each label, or name columns with --target."
         )
+    if table.kind == "numbers" and recipe.balance:
+        raise InputError("Numbers have no classes to balance. Use --set balance=false.")
+    if recipe.filters_frames and table.filtered_out is None:
+        raise InputError(f"This model can't filter frames. Leave {', '.join(FRAME_FILTERS)} unset.")
 
 
 def held_out(table: ExampleTable, required: bool = True) -> Indices:
@@ -178,17 +180,11 @@ def transfer_test(other: ExampleTable, targets: Targets) -> Indices:
     return test[match_classes(other.classes, targets.names)[other.examples.labels[test]] >= 0]
 
 
-def among(values: Texts, pool: Texts) -> NDArray[np.bool_]:
-    """Which values are in the pool. An unknown value equals nothing."""
-    known = set(pool) - {None}
-    return np.array([value in known for value in values], bool)
-
-
 def _hold_out_groups(examples: Examples, train: Indices, recipe: Recipe) -> tuple[Indices, Indices]:
     groups = sorted(set(examples.groups[train]))
     if len(groups) < 2:
         raise InputError("A validation set needs two training subjects or more. Use --set validation=0.")
     count = min(max(round(recipe.validation * len(groups)), 1), len(groups) - 1)
     chosen = np.random.default_rng(recipe.seed).permutation(np.array(groups, object))[:count]
-    validates = among(examples.groups[train], chosen)
+    validates = among(digests(examples.groups[train]), digests(chosen))
     return train[~validates], train[validates]

@@ -23,6 +23,11 @@ def describe_run(
         notes.append(
             f"{undecided} examples have votes but no label: they may be learnt from, but not scored."
         )
+    if tested.filtered_out is not None and len(tested.filtered_out):
+        notes.append(
+            f"In {len(tested.filtered_out)} examples no frame passes the recipe's filter. They are not "
+            "learnt from, and are scored on all their frames."
+        )
     return RunRecord(
         model=model,
         data=data.url,

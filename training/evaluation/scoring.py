@@ -1,6 +1,7 @@
 """Scoring a trained model on a fold's test set, and keeping what came of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,9 +26,13 @@ def finish_fold(context: RunContext, model: TrainedModel, fold: Fold) -> None:
         predictions = matched_predictions(corpus, fold, model.classes, probabilities)
         ranks.by_leader(lambda: context.folder.write_predictions(fold.name, predictions))
         ranks.by_leader(lambda: _save_attention(context, model, fold))
-    counts = (len(fold.train), fold.copies_left_out, fold.subject_independent)
-    record = FoldRecord(fold.name, fold.number, *counts, model.history, str(scorer.device))
+    record = replace(fold_record(fold), history=model.history, device=str(scorer.device))
     ranks.by_leader(lambda: context.folder.finish(record))
+
+
+def fold_record(fold: Fold) -> FoldRecord:
+    counts = len(fold.train), fold.copies_left_out
+    return FoldRecord(fold.name, fold.number, *counts, fold.subject_independent, overlap=fold.overlap)
 
 
 def matched_predictions(

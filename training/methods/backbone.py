@@ -1,8 +1,9 @@
 """Pretrained networks from timm, which is imported late because it takes seconds."""
 
+import functools
 import statistics
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import safetensors
@@ -12,6 +13,8 @@ from torch import nn
 from schemas import storage
 from schemas.errors import InputError
 from training.config.recipe import Recipe
+
+_SHAPE_ERRORS = (AssertionError, RuntimeError, ValueError)
 
 
 def is_backbone(name: str) -> bool:
@@ -40,15 +43,39 @@ def load_backbone(recipe: Recipe) -> Any:
     """The recipe's timm model without its classifier."""
     import timm
 
+    require_backbone(recipe.backbone)
+    arguments: dict[str, Any] = {"num_classes": 0, "in_chans": recipe.channels}
+    if _has_fixed_size(recipe.backbone):
+        if recipe.start_size:
+            raise InputError(f"{recipe.backbone} takes faces of one size. Use --set start_size=0.")
+        if (size := usable_size(recipe.backbone, recipe.size)) != recipe.size:
+            raise InputError(
+                f"{recipe.backbone} can't take faces of {recipe.size} pixels. Use --set size={size}."
+            )
+        arguments["img_size"] = recipe.size
     with _weights(recipe) as file:
-        arguments: dict[str, Any] = {"num_classes": 0, "in_chans": recipe.channels}
-        if getattr(timm.get_pretrained_cfg(recipe.backbone), "fixed_input_size", False):
-            if recipe.start_size:
-                raise InputError(f"{recipe.backbone} takes faces of one size. Use --set start_size=0.")
-            arguments["img_size"] = recipe.size
         if file:
             arguments["pretrained_cfg_overlay"] = {"file": file, "custom_load": False}
-        return timm.create_model(recipe.backbone, pretrained=bool(file), **arguments)
+        backbone = timm.create_model(recipe.backbone, pretrained=bool(file), **arguments)
+    if not _runs(backbone, recipe.channels, smallest := recipe.start_size or recipe.size):
+        setting = f"size={_published_size(recipe.backbone)}{' start_size=0' * bool(recipe.start_size)}"
+        raise InputError(f"{recipe.backbone} can't take faces of {smallest} pixels. Use --set {setting}.")
+    return backbone
+
+
+@functools.cache
+def usable_size(name: str, wanted: int) -> int:
+    """`wanted`, or the published size for a backbone whose attention windows don't divide it."""
+    import timm
+
+    def works(size: int) -> bool:
+        with suppress(*_SHAPE_ERRORS), torch.device("meta"):
+            return _runs(timm.create_model(name, img_size=size), 3, size)
+        return False
+
+    # Some models run at no size on the meta device, which then says nothing.
+    refused = _has_fixed_size(name) and not works(wanted) and works(_published_size(name))
+    return _published_size(name) if refused else wanted
 
 
 def load_vgg_layers(recipe: Recipe, count: int) -> nn.Sequential:
@@ -78,6 +105,30 @@ def normalization(recipe: Recipe) -> tuple[Sequence[float], Sequence[float]]:
     if recipe.channels == len(published.mean):
         return published.mean, published.std
     return [statistics.mean(published.mean)], [statistics.mean(published.std)]
+
+
+def _has_fixed_size(name: str) -> bool:
+    import timm
+
+    return bool(getattr(timm.get_pretrained_cfg(name), "fixed_input_size", False))
+
+
+def _published_size(name: str) -> int:
+    import timm
+
+    published: Any = timm.get_pretrained_cfg(name)
+    return int(published.input_size[-1])
+
+
+@torch.no_grad()
+def _runs(backbone: nn.Module, channels: int, size: int) -> bool:
+    try:
+        backbone.eval()(torch.zeros(1, channels, size, size))
+    except _SHAPE_ERRORS:
+        return False
+    finally:
+        backbone.train()
+    return True
 
 
 @contextmanager

@@ -104,9 +104,13 @@ class Method:
     """The profile of the data sets on which it is trained when no model is named."""
 
     @property
+    def default_recipe(self) -> Recipe:
+        return next(iter(self.recipes.values()))
+
+    @property
     def defaults(self) -> Recipe:
         """The values that stand in for settings that a stored recipe predates."""
-        return Recipe(options=next(iter(self.recipes.values())).options)
+        return Recipe(options=self.default_recipe.options)
 
     def inputs_on(self, machine: Machine) -> Inputs:
         """Inputs that run a model of their own have a method `on`, which binds them to the machine."""

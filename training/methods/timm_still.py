@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from training.config.recipe import Recipe, debugging
 from training.data.corpus import Tensors
 from training.data.faces import PROFILE_INPUTS
-from training.methods.backbone import load_backbone, normalization
+from training.methods.backbone import load_backbone, normalization, usable_size
 from training.methods.method import Method, Network, Task
 
 MODERN = Recipe(
@@ -66,5 +66,8 @@ def still_method(backbone: str) -> Method:
         ),
         "debug": debugging(MODERN, size=64),
     }
-    named = {name: replace(recipe, backbone=backbone) for name, recipe in recipes.items()}
+    named = {
+        name: replace(recipe, backbone=backbone, size=usable_size(backbone, recipe.size))
+        for name, recipe in recipes.items()
+    }
     return Method(backbone, StillNetwork, PROFILE_INPUTS["still"], named)

@@ -57,7 +57,7 @@ def _neighbours(recipe: Recipe, examples: int) -> Any:
 def _tree(recipe: Recipe, examples: int) -> Any:
     from sklearn.tree import DecisionTreeClassifier
 
-    return DecisionTreeClassifier(random_state=recipe.seed)
+    return DecisionTreeClassifier(random_state=recipe.seed % 2**32)
 
 
 def _method(name: str, make: Callable[[Recipe, int], Any], **options: Option) -> Method:

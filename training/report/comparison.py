@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from schemas import storage
 from schemas.errors import InputError
-from schemas.pages.rendering import output_url, render
+from schemas.pages.rendering import render
+from training.report.destination import page_url
+from training.results.difference import differences
 from training.results.metrics import TITLES, shown
 from training.results.records import RunRecord
 from training.results.summary import read_results
@@ -13,7 +15,7 @@ from training.results.summary import read_results
 
 def write_comparison(runs: Sequence[storage.Location], output: storage.Location) -> str:
     """Write the page that compares these runs, in the order given, and return where it is."""
-    url = output_url(output)
+    url = page_url(output)
     folders = list(dict.fromkeys(map(storage.absolute, runs)))
     results = [read_results(folder) for folder in folders]
     if len({result.measures for result in results}) > 1:
@@ -32,6 +34,7 @@ def write_comparison(runs: Sequence[storage.Location], output: storage.Location)
         results=results,
         measures={name: TITLES[name] for name in results[0].measures},
         shown=shown,
+        differences=[(names[one.run], names[one.baseline], one) for one in differences(folders, results)],
         same_test=len(tests) == 1,
         papers=list(dict.fromkeys(name for record in records for name in record.paper)),
         classes=list(dict.fromkeys(name for result in results for name in result.classes)),

@@ -12,7 +12,9 @@ from schemas.dataset import Dataset
 from schemas.geometry import Floats
 from schemas.pages.pictures import Picture, image_uri, key_frame, picture
 from schemas.sample import Sample
+from training.config.recipe import Recipe
 from training.data.faces import PROFILE_INPUTS
+from training.data.frame_filter import used_frames
 
 _MOST_FRAMES = 16
 _MAP_SIDE = 96
@@ -51,12 +53,14 @@ def glimpse(dataset: Dataset, example: str) -> Glimpse | None:
     )
 
 
-def lay_attention(dataset: Dataset, example: str, weights: Mapping[str, Floats]) -> Attention | None:
+def lay_attention(
+    dataset: Dataset, example: str, weights: Mapping[str, Floats], recipe: Recipe
+) -> Attention | None:
     """`weights` are those of the example's first item, by the names of `RunFolder.attention`."""
     rows = _rows(dataset, example)
     if not rows:
         return None
-    frames = _first_item(dataset, rows)
+    frames = _first_item(dataset, rows, recipe)
     sample, frame = frames[len(frames) // 2]
     finite = {name: np.nan_to_num(values.astype(np.float32)) for name, values in weights.items()}
     ranges = {name: (float(values.min()), float(values.max())) for name, values in finite.items()}
@@ -75,12 +79,14 @@ def _rows(dataset: Dataset, example: str) -> list[int]:
     return list(pc.indices_nonzero(pc.equal(dataset.index["example"], example)).to_pylist())
 
 
-def _first_item(dataset: Dataset, rows: list[int]) -> list[tuple[Sample, int]]:
+def _first_item(dataset: Dataset, rows: list[int], recipe: Recipe) -> list[tuple[Sample, int]]:
     """The frames that the network was given, each as a sample and a position in it."""
     inputs = PROFILE_INPUTS[dataset.settings.profile]
     counts = dataset.index["frames"].take(rows).to_numpy().astype(np.int64)
     ends = [*inputs.chunk_starts(counts, np.zeros(1, np.int64))[1:], len(rows)]
-    chunk = [(sample, n) for sample in dataset.read(rows[: ends[0]]) for n in range(len(sample.records))]
+    samples = inputs.chunks(list(dataset.read(rows if recipe.filters_frames else rows[: ends[0]])), recipe)[0]
+    masks = zip(samples, used_frames(samples, recipe), strict=True)
+    chunk = [(sample, frame) for sample, mask in masks for frame in np.flatnonzero(mask).tolist()]
     return [chunk[position] for position in inputs.frames_of_items(len(chunk))[0]]
 
 

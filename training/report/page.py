@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from schemas import storage
 from schemas.dataset import Dataset, open_dataset
 from schemas.errors import InputError
-from schemas.pages.rendering import output_url, render
+from schemas.pages.rendering import render
+from training.config.recipe import FRAME_FILTERS, Recipe
 from training.report.curves import draw_curves
+from training.report.destination import own_page_url, page_url
 from training.report.faces import Attention, glimpse, lay_attention
 from training.report.outcomes import Outcome, by_subject, mistakes, outcomes_of, scatters
-from training.results.folder import PAGE, RunFolder
+from training.results.folder import RunFolder
 from training.results.metrics import TITLES, shown
 from training.results.records import Predictions
 from training.results.summary import read_results
@@ -23,7 +25,7 @@ _ATTENDED = 12
 def write_report(run: storage.Location, output: storage.Location | None = None) -> str:
     """Write a run's page, by default into its folder, and return where it is."""
     folder = RunFolder(run)
-    url = output_url(output or folder.file(PAGE))
+    url = page_url(output) if output else own_page_url(folder)
     results = read_results(folder.url)
     names = [fold.name for fold in results.folds]
     targets, table = results.run.targets, Predictions.joined([folder.predictions(name) for name in names])
@@ -73,9 +75,11 @@ def _attended(
             outcome = by_example[example]
             weights = {name: values[position] for name, values in arrays.items()}
             candidates[outcome.label].append((next(turns[outcome.label]), outcome, weights))
+    settings = folder.record().recipe
+    frame_filter = Recipe(**{name: settings[name] for name in FRAME_FILTERS if name in settings})
     each = max(_ATTENDED // max(len(candidates), 1), 1)
     laid = (
-        (outcome, lay_attention(dataset, outcome.example, weights))
+        (outcome, lay_attention(dataset, outcome.example, weights, frame_filter))
         for label in sorted(candidates)[:_ATTENDED]
         for _, outcome, weights in sorted(candidates[label], key=lambda candidate: candidate[0])[:each]
     )

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from schemas import storage
 from schemas.errors import DamagedDataError, InputError
+from training.config.overlap import Overlap
 from training.results.records import Epoch, FoldRecord, Predictions, RunRecord, json_bytes, require_version
 
 SPLIT, FINAL = "split", "final"
@@ -78,6 +79,13 @@ class RunFolder:
             storage.create(self.file(RECORD), json_bytes(record))
         except FileExistsError:
             self.check(record, defaults)
+        except OSError:
+            if self._is_empty(RECORD):  # A full disk leaves it so, and it would block the next try.
+                storage.remove(self.file(RECORD))
+            raise
+
+    def _is_empty(self, name: str) -> bool:
+        return storage.exists(self.file(name)) and not storage.read(self.file(name))
 
     def is_finished(self, fold: str) -> bool:
         return storage.exists(self.file(fold, _FOLD))
@@ -89,7 +97,9 @@ class RunFolder:
     def fold(self, name: str) -> FoldRecord:
         with self._reading(name, _FOLD) as data:
             stored = json.loads(data)
-            return FoldRecord(**stored | {"history": [Epoch(**epoch) for epoch in stored["history"]]})
+            history = [Epoch(**epoch) for epoch in stored["history"]]
+            overlap = stored.get("overlap") and Overlap(**stored["overlap"])
+            return FoldRecord(**stored | {"history": history, "overlap": overlap})
 
     def finish(self, fold: FoldRecord) -> None:
         storage.write(self.file(fold.name, _FOLD), json_bytes(fold))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.errors import InputError
+from training.config.overlap import Overlap
 from training.config.targets import Kind, Targets
 
 FORMAT_VERSION = 2
@@ -90,6 +91,8 @@ class FoldRecord:
     subject_independent: bool
     history: list[Epoch] = field(default_factory=list)
     device: str = ""
+    overlap: Overlap | None = None
+    """None in format 1."""
 
 
 @dataclass(frozen=True, slots=True)

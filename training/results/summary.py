@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from schemas import storage
 from schemas.errors import InputError
 from schemas.tables.spreadsheet import csv_bytes
+from training.config.overlap import Overlap
 from training.config.targets import Targets
 from training.results.folder import PREDICTIONS, RESULTS, RunFolder, damage_reported
 from training.results.metrics import (
@@ -59,6 +60,14 @@ class Results(Scores):
     """On the test examples that have no copy in the training set, where some have."""
     notes: list[str]
     run: RunRecord
+    overlap: Overlap = field(default_factory=Overlap)
+    """How people were told apart, and how many test examples share theirs with the training set."""
+
+    @property
+    def people_note(self) -> str:
+        """Empty where people were not told apart, which `notes` then says."""
+        by = {"named": "their subject names", "face": "face"}.get(self.overlap.people)
+        return f"People were told apart by {by}." if by else ""
 
     @property
     def measures(self) -> tuple[str, ...]:
@@ -75,7 +84,7 @@ class Results(Scores):
             if len(self.folds) > 1:
                 line += f"   mean of {len(self.folds)} folds {shown(name, self.mean[name], 2)}"
             lines.append(line)
-        return "\n".join(lines + self.notes)
+        return "\n".join(filter(None, [*lines, self.people_note, *self.notes]))
 
 
 def summarize(run: RunRecord, finished: Finished) -> Results:
@@ -91,6 +100,7 @@ def summarize(run: RunRecord, finished: Finished) -> Results:
     metric, units = metric_of(run.kind, pooled.labels, pooled.probabilities), pooled.units
     some_copied = pooled.copied.any() and not pooled.copied.all()
     missing = [name for name in run.parts if name not in {record.name for record in records}]
+    overlap = Overlap.pooled([record.overlap or _format_1_overlap(run, record) for record in records])
     results = Results(
         **scores(targets, pooled),
         listed=run.listed,
@@ -105,11 +115,12 @@ def summarize(run: RunRecord, finished: Finished) -> Results:
         confusion=confusion.tolist(),
         partial=bool(missing),
         missing=missing,
-        subject_independent=all(record.subject_independent for record in records),
+        subject_independent=overlap.independent and not pooled.copied.any(),
         copies_left_out=sum(record.copies_left_out for record in records),
         without_copies=Scores(**scores(targets, pooled, ~pooled.copied)) if some_copied else None,
         notes=[],
         run=run,
+        overlap=overlap,
     )
     results.notes.extend([*_cautions(results, int(pooled.copied.sum())), *run.notes])
     return results
@@ -154,15 +165,37 @@ def read_results(url: storage.Location) -> Results:
             "folds": [FoldScores(**fold) for fold in stored["folds"]],
             "without_copies": stored["without_copies"] and Scores(**stored["without_copies"]),
             "run": run,
+            "overlap": Overlap(**stored.get("overlap", {})),
         }
         return Results(**stored | nested)
+
+
+def _format_1_overlap(run: RunRecord, fold: FoldRecord) -> Overlap:
+    """Format 1 compared names within a data set, and nothing between two."""
+    checked = fold.subject_independent and (run.protocol != "transfer" or run.checkpoint is not None)
+    return Overlap("named" if checked else "unknown")
+
+
+def _shared(overlap: Overlap, scored: int) -> Iterator[str]:
+    if overlap.shared_people:
+        yield f"In {overlap.shared_people} of {scored} test examples, the person seems to be in training too."
+    if overlap.shared_recordings:
+        yield f"{overlap.shared_recordings} of {scored} test examples share a recording with training."
+    if overlap.unchecked:
+        yield f"{overlap.unchecked} examples have a face too small to compare."
+    if overlap.people == "unknown":
+        yield (
+            "People were not told apart: subjects are unnamed, and faces were not compared. "
+            "Tiny faces, such as FER2013's, can't be."
+        )
 
 
 def _cautions(results: Results, copied: int) -> Iterator[str]:
     if results.partial:
         yield f"Partial: {', '.join(results.missing)} missing."
     if not results.subject_independent:
-        yield "Not subject-independent: subjects are unknown, or some are on both sides of the split."
+        claim = "" if results.overlap.shared_people or copied else "known to be "
+        yield " ".join([f"Not {claim}subject-independent.", *_shared(results.overlap, results.scored)])
     if results.copies_left_out:
         yield f"{results.copies_left_out} examples were left out as copies of those on the other side."
     if copied:

@@ -1,6 +1,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -57,3 +58,13 @@ def test_an_epoch_reads_few_shards_at_a_time():
     spans = [np.flatnonzero(read == shard)[[0, -1]] for shard in range(40)]
     open_at = [sum(first <= moment <= last for first, last in spans) for moment in range(3000)]
     assert np.median(open_at) == SHARDS_AT_ONCE
+
+
+@pytest.mark.parametrize(("side", "batch_size"), [(224, 16), (112, 16), (224, 4)])
+def test_a_batch_mixes_long_clips(side, batch_size):
+    """Clips of 256 frames, which give 16 items each."""
+    every = np.arange(60 * 16)
+    items = SimpleNamespace(chunks=every // 16, shards=every * 0, item_bytes=16 * side * side * 3)
+    groups = shuffled_groups(items, every, batch_size, (0,))
+    assert np.mean([len(set(items.chunks[batch])) for batch in batches_of(groups)]) > 0.7 * batch_size
+    assert max(sum(map(len, group)) for group in groups) * items.item_bytes < 210e6

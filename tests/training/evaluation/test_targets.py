@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 import torch
+from torch import nn
 
 import training
 from schemas import InputError
@@ -158,3 +159,14 @@ def test_labels_that_are_fractions_never_become_classes():
         with_targets(table, ())
     assert with_targets(table, "label").examples.values[:, 0] == pytest.approx([0.53, -0.1, 1])
     assert with_targets(table_of(labels=["1", "2"]), ()).kind == "classes"
+
+
+def test_mixup_mixes_items_and_never_columns(build_stills, tmp_path):
+    """Every example has the same answers, so mixing them changes nothing."""
+    dataset = build_stills(lambda rows: [row | {"yes": 1, "no": 0} for row in rows[:6]])
+    recipe = training.Recipe(epochs=30, learning_rate=0.01, mixup=5)
+    training.register_model(
+        "linear", lambda _: nn.Sequential(nn.Flatten(), nn.Linear(2304, 2)), recipe=recipe
+    )
+    training.train("linear", dataset.url, tmp_path, target=["yes", "no"], final=True)
+    assert training.load_model(tmp_path).history[-1].loss < 0.05

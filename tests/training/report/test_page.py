@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from training import Recipe
 from training.config.targets import Targets
 from training.report.command import main
 from training.report.curves import draw_curves
@@ -31,7 +32,7 @@ def test_a_run_leaves_a_page_with_its_attention(model, data, marks, run_training
 
 def test_frame_weights_lie_on_the_frames_that_the_model_was_given(clip_set):
     sample = next(sample for sample in clip_set if len(sample.records) == 33)
-    attention = lay_attention(clip_set, sample.example, {"frames": np.arange(16, dtype=np.float32)})
+    attention = lay_attention(clip_set, sample.example, {"frames": np.arange(16, dtype=np.float32)}, Recipe())
     _, times, weights = zip(*attention.frames, strict=True)
     assert times == pytest.approx(sample.timestamps[:32:2])
     assert weights == pytest.approx(np.arange(16) / 15)
@@ -57,6 +58,8 @@ def test_a_comparison_names_what_differs_and_warns_of_other_tests(still_set, run
 
     fair = compare("a", "b")
     assert "seed=7" in fair
+    assert 'id="differences"' in fair
+    assert 'id="differences"' not in compare("a", "c")
     assert "not all tested on the same" not in fair
     assert "not all tested on the same" in compare("a", "c")
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
+from training.results.difference import paired
 from training.results.metrics import bootstrap, measured, metric_of
 
 
@@ -51,3 +52,19 @@ def test_the_interval_counts_subjects_not_examples():
     assert bootstrap(of_classes(labels, predicted), np.arange(1000))["accuracy"] == pytest.approx(
         [0.469, 0.531], abs=0.005
     )
+
+
+def test_a_paired_interval_finds_a_small_steady_gain_among_unlike_subjects():
+    """Each subject has 20 examples, of which the baseline gets 1 to 18 right, and the run one or two more."""
+    subjects, turns = np.divmod(np.arange(18 * 20), 20)
+    labels = np.zeros(len(subjects), int)
+    run, baseline = (
+        metric_of("classes", labels, np.eye(2)[(turns > subjects + gain).astype(int)])
+        for gain in (1 + subjects % 2, 0)
+    )
+    scores, interval = paired(run, baseline, subjects)
+    low, high = interval["accuracy"]
+    assert scores["accuracy"] == pytest.approx(0.075)
+    assert (high - low) / 2 == pytest.approx(1.96 * 0.025 / 18**0.5, rel=0.15)
+    assert low < 0.075 < high
+    assert paired(run, baseline, subjects * 0)[1] == {}

@@ -1,9 +1,10 @@
-"""The baselines: stock webdataset with PIL and torchvision, and a plain fp32 eager loop."""
+"""The baseline for timings: stock webdataset with PIL and torchvision, and a plain fp32 eager loop."""
 
 import io
 import math
+import multiprocessing
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,16 +17,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms import InterpolationMode, v2
 
-from schemas import Dataset, open_dataset, storage
+from schemas import storage
+from schemas.dataset import Dataset, open_dataset
 from training.config.machine import Machine
-from training.config.recipe import Option, Recipe
+from training.config.recipe import Recipe
 from training.data.corpus import Indices
 from training.data.faces import FaceInputs
 from training.data.fold import Fold
 from training.engine.device import Device
 from training.evaluation.protocols import Splitter
-from training.methods.method import Task
-from training.methods.registry import find_method
+from training.methods.method import Method, Task
 
 Batch = dict[str, Tensor]
 
@@ -103,23 +104,25 @@ class PlainRun:
 
 
 def plain_run(
-    model: str,
+    method: Method,
     url: str,
-    overrides: Mapping[str, Option],
+    recipe: Recipe,
     build: Callable[[Task], nn.Module] | None = None,
     device: str = "cpu",
 ) -> PlainRun:
-    """Train a method's network, or `build`'s, on the first fold by the default recipe."""
-    method, dataset = find_method(model), open_dataset(url)
+    """Train a method's network, or `build`'s, on the first fold."""
+    dataset = open_dataset(url)
     assert isinstance(method.inputs, FaceInputs)
-    recipe = next(iter(method.recipes.values())).updated(overrides).fitted_to(dataset.settings)
+    recipe = recipe.fitted_to(dataset.settings)
     corpus = method.inputs.open(url, recipe, storage.read)
     splitter = Splitter(corpus, recipe)
     fold = splitter.fold(splitter.choose(None)[0])
     torch.manual_seed(recipe.seed)
     network = (build or method.network)(Task(len(corpus.classes), recipe)).to(device)
     steps = math.ceil(len(corpus.items_of(fold.train)) / recipe.batch_size) * recipe.epochs
-    loader = stock_loader(dataset, fold.train, method.inputs, recipe, Device(Machine(device)).workers)
+    # The stock loader is a closure, which only a forked worker can run.
+    workers = Device(Machine(device)).workers if multiprocessing.get_start_method() == "fork" else 0
+    loader = stock_loader(dataset, fold.train, method.inputs, recipe, workers)
     return PlainRun(network, method.inputs, fold, _plain_epochs(network, loader, recipe, steps))
 
 
@@ -146,53 +149,6 @@ def _plain_epochs(network: nn.Module, loader: Iterable[Batch], recipe: Recipe, s
         loss.item()
         seconds.append(time.perf_counter() - start)
     return seconds
-
-
-class LoopedAttentionBiLstm(nn.Module):
-    """acnn_bilstm as the paper draws it: a module for each patch, and the frozen trunk run at each step."""
-
-    def __init__(self, vgg: nn.Sequential, classes: int) -> None:
-        super().__init__()
-        self.early, self.late = vgg[:21].requires_grad_(False), vgg[21:].requires_grad_(False)
-        self.units = nn.ModuleList(_Unit(6, 64) for _ in range(24))
-        self.whole = _Unit(14, 512)
-        self.lstm = nn.LSTM(24 * 64 + 512, 256, batch_first=True, bidirectional=True)
-        self.classifier = nn.Sequential(
-            nn.Dropout(),
-            nn.Linear(512, 256),
-            nn.ReLU(),
-            nn.Linear(256, 64),
-            nn.ReLU(),
-            nn.Linear(64, classes),
-        )
-
-    def forward(self, batch: Batch) -> Tensor:
-        maps = torch.cat([self.early(clip) for clip in batch["faces"]])
-        corners = (batch["centers"].flatten(0, 1) * 28 - 3).round().long().clamp(0, 22)
-        features = []
-        for unit, places in zip(self.units, corners.transpose(0, 1).tolist(), strict=True):
-            windows = [frame[:, y : y + 6, x : x + 6] for frame, (x, y) in zip(maps, places, strict=True)]
-            features.append(unit(torch.stack(windows)))
-        features.append(self.whole(self.late(maps)))
-        _, (last, _) = self.lstm(torch.cat(features, 1).unflatten(0, batch["faces"].shape[:2]))
-        logits: Tensor = self.classifier(torch.cat(tuple(last), 1))
-        return logits
-
-
-class _Unit(nn.Module):
-    def __init__(self, side: int, width: int) -> None:
-        super().__init__()
-        self.feature = nn.Sequential(
-            nn.Flatten(), nn.Linear(512 * side * side, width), nn.BatchNorm1d(width), nn.ReLU()
-        )
-        self.gate = nn.Sequential(
-            *(nn.MaxPool2d(2), nn.Conv2d(512, 128, 1), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten()),
-            *(nn.BatchNorm1d(128), nn.Linear(128, 64), nn.ReLU(), nn.Linear(64, 1), nn.Sigmoid()),
-        )
-
-    def forward(self, region: Tensor) -> Tensor:
-        gated: Tensor = self.feature(region) * self.gate(region)
-        return gated
 
 
 def _frames(data: bytes) -> list[Image.Image]:

@@ -1,0 +1,1 @@
+"""Check that training works on this machine: python -m training.check."""
