@@ -259,6 +259,13 @@ def test_the_remedy_for_an_empty_fold_record_works(run_training, stripes, refusa
     assert run_training(dataset, "--fold", 0) == before
 
 
+def test_predictions_name_each_examples_source_and_range(run_training, stripes, tmp_path):
+    dataset = open_dataset(stripes(row=lambda n: {"source": f"{n}.mp4", "start": n + 0.5, "end": n + 2.0}))
+    run_training(dataset, "--fold", 1)
+    found = [(row["source"], float(row["start"]), float(row["end"])) for row in rows_of(tmp_path / "run")]
+    assert found == [(f"{n}.mp4", n + 0.5, n + 2) for n in range(1, 12, 2)]
+
+
 def test_the_greatest_seed_trains(tmp_path):
     table = sequences_in(tmp_path, 30)
     for model in ("interaction_tree", "interaction_fcn"):

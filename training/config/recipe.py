@@ -1,4 +1,4 @@
-"""Everything that decides which weights a run ends with."""
+"""The settings of a training run: everything that affects its weights."""
 
 import difflib
 import itertools
@@ -77,7 +77,7 @@ class Recipe:
     """Average it also with those of faces zoomed in and out by this share."""
 
     size: int = 0
-    """The side of the faces that the network gets; 0 takes the data set's. So with `channels`."""
+    """The side of the faces that the network gets; 0 takes the data set's, as it does for `channels`."""
     channels: int = 0
     standardize: bool = False
     """Give every item the same brightness and contrast, in training and in use."""
@@ -109,7 +109,7 @@ class Recipe:
     """Compress as a poor JPEG."""
 
     max_yaw: float = 0.0
-    """Use only frames turned by at most this many degrees either way; 0 is no limit. So with `max_pitch`."""
+    """Use only frames turned by at most this many degrees either way; 0 is no limit, for `max_pitch` too."""
     max_pitch: float = 0.0
     min_sharpness: float = 0.0
     min_face_size: float = 0.0
@@ -176,7 +176,7 @@ class Recipe:
         return replace(self, **changes, options=options)
 
     def fitted_to(self, settings: Settings | None) -> Self:
-        """With an open `size` and `channels` taken from a data set's faces."""
+        """With `size` and `channels`, where they are 0, taken from a data set's faces."""
         if settings is None:
             return self
         return replace(self, size=self.size or settings.size, channels=self.channels or settings.channels)

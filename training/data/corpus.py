@@ -1,4 +1,4 @@
-"""What a run learns from, whether it lies in shards or in a table."""
+"""A run's examples and items, from a data set's shards or from a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -16,7 +16,7 @@ from schemas.settings import Settings
 from training.config.targets import Kind, Targets
 
 Tensors = dict[str, torch.Tensor]
-"""Named tensors with a row an item."""
+"""Named tensors, with one row for each item."""
 Indices = NDArray[np.int64]
 Texts = NDArray[Any]
 """An object array of str, with None where the value is unknown."""
@@ -24,11 +24,11 @@ Texts = NDArray[Any]
 
 @dataclass(frozen=True, slots=True)
 class Examples:
-    """Columns, with a row an example."""
+    """Columns, with one row for each example."""
 
     names: Texts
     labels: Indices
-    """Positions in the classes; -1 where there is no label. So with `folds`."""
+    """Positions in the classes. Here and in `folds`, -1 means none."""
     subjects: Texts
     groups: Texts
     folds: Indices
@@ -46,7 +46,7 @@ class Examples:
 
     @classmethod
     def from_table(cls, samples: pa.Table, classes: Sequence[str]) -> Self:
-        """From a row a sample, with columns named as in `schemas.index.INDEX`."""
+        """From one row for each sample, with columns named as in `schemas.index.INDEX`."""
         starts = run_starts(samples["example"].to_numpy())
         table = samples.take(starts) if len(starts) < len(samples) else samples
 
@@ -83,12 +83,15 @@ class Examples:
 
 
 class Items(Protocol):
-    """The rows that a network gets. The three arrays have an entry an item, and never descend."""
+    """An item is one row of a batch: a still, or a fixed number of frames.
+
+    The three arrays have one entry for each item, in ascending order.
+    """
 
     owners: Indices
-    """Its example."""
+    """The position of the item's example."""
     chunks: Indices
-    """A chunk is a run of an example's samples that is decoded as one, and cut into items."""
+    """A chunk is consecutive samples of one example, which are decoded together and cut into items."""
     shards: Indices
     item_bytes: int
 
@@ -97,7 +100,7 @@ class Items(Protocol):
 
 
 class TensorItems:
-    """Items that are in memory already, one an example."""
+    """Items that are in memory already, one for each example."""
 
     def __init__(self, tensors: Tensors) -> None:
         self.tensors = tensors
@@ -119,7 +122,7 @@ class ExampleTable:
     identity: str
     """Changes with the content, the labels or the folds."""
     classes: tuple[str, ...]
-    """Or the target columns."""
+    """The class names, or with --target the column names."""
     protocol: manifest.Protocol
     examples: Examples
     rejected: pa.Table = field(default_factory=REJECTED.empty_table, kw_only=True)

@@ -1,5 +1,8 @@
-"""Which items go in which batch. The order is fixed before anything is read, so ranks can't fall out of
-step, and it is the same with any number of loader workers, streamed or in memory."""
+"""Which items go in which batch.
+
+The order is fixed before anything is read. So all ranks take the same number of steps, and the order is
+the same with any number of loader workers, streamed or in memory.
+"""
 
 import itertools
 import math
@@ -26,7 +29,7 @@ def count_steps(items: int, batch_size: int, ranks: int) -> int:
 def shuffled_groups(
     items: Items, chosen: Indices, batch_size: int, seed: tuple[int, ...], rank: int = 0, ranks: int = 1
 ) -> list[BatchGroup]:
-    """One rank's share of an epoch. Each item comes once, but for fewer than `ranks` that even the shares."""
+    """One rank's share of an epoch. Each item comes once, but up to `ranks - 1` repeat to even the shares."""
     random = np.random.default_rng(seed)
 
     def shuffle(numbers: Indices) -> Indices:
@@ -54,8 +57,8 @@ def shuffled_groups(
 def ordered_groups(
     items: Items, chosen: Indices, batch_size: int, rank: int = 0, ranks: int = 1
 ) -> list[BatchGroup]:
-    """One rank's share of a pass with no repeats. Ranks deal out whole batches, which are then the same
-    for any number of ranks, and so is every rounding error."""
+    """One rank's share of a pass with no repeats. Ranks get whole batches, so the batches, and their
+    rounding errors, are the same for any number of ranks."""
     batches = [chosen[start : start + batch_size] for start in range(0, len(chosen), batch_size)]
     share = batches[len(batches) * rank // ranks : len(batches) * (rank + 1) // ranks]
     return _groups(share, _group_length(items, batch_size, _GROUP_BYTES))

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
+from schemas.people import seen_before
 
 from schemas.manifest import People
 from schemas.names import canonical_subject
-from schemas.people import seen_before
 from training.config.overlap import Overlap
 from training.data.corpus import Examples, Indices, Texts, column_texts
 
@@ -18,7 +18,7 @@ UNKNOWN = -1
 
 
 @dataclass(frozen=True, slots=True)
-class Side:
+class Identities:
     """Who and what some examples show. The arrays have a row a sample, so a pair gives both its people."""
 
     owners: Indices
@@ -53,7 +53,7 @@ class Side:
         return len(np.unique(self.owners[samples]))
 
 
-def overlap(test: Side, seen: Side, across_datasets: bool = False) -> Overlap:
+def overlap(test: Identities, seen: Identities, across_datasets: bool = False) -> Overlap:
     """`seen` is what the model learnt from. `person` has no meaning outside its own data set."""
     if across_datasets:
         same_face = seen_before(test.faces.tolist(), seen.faces.tolist())
@@ -71,7 +71,7 @@ def overlap(test: Side, seen: Side, across_datasets: bool = False) -> Overlap:
     )
 
 
-def overlap_with_checkpoint(test: Side, subjects: Indices, files: Indices) -> Overlap:
+def overlap_with_checkpoint(test: Identities, subjects: Indices, files: Indices) -> Overlap:
     """A checkpoint holds digests of names and files. It holds no face templates, since it is passed on."""
     return Overlap(
         people="named" if test.named.all() and UNKNOWN not in subjects else "unknown",

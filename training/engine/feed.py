@@ -29,7 +29,7 @@ class Feed:
             return ((items, self._recall(items)) for group in groups for items in group)
         return self._stream(groups)
 
-    def hold(
+    def preload(
         self, groups: list[BatchGroup], folder: Path, trunk: Callable[[Tensors], Tensors] | None = None
     ) -> None:
         """Read these items once and keep them, or the trunk's output for them, if there is room.

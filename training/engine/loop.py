@@ -22,7 +22,7 @@ from training.data.fold import Fold
 from training.data.order import BatchGroup, count_steps, shuffled_groups, slice_groups
 from training.engine.feed import Feed
 from training.engine.inference import Scorer
-from training.engine.optimizers import Stepper
+from training.engine.optimizers import Optimizer
 from training.engine.progress import Display
 from training.engine.ranks import Ranks
 from training.engine.stopping import DeferredStop
@@ -65,7 +65,7 @@ class Loop:
         whole = count_steps(len(self._items), recipe.batch_size, context.ranks.count)
         self._epoch_steps = min(whole, recipe.max_steps or whole)
         self._steps = self._epoch_steps * recipe.epochs
-        self._stepper = Stepper(self._network, recipe, self._steps, self._device.bf16)
+        self._optimizer = Optimizer(self._network, recipe, self._steps, self._device.bf16)
         self._kept = self._device.copy(self._network) if recipe.average else self._network
         self._live_state, self._kept_state = _changing_state(self._network), _changing_state(self._kept)
         self._averages, self._averaged = (
@@ -75,7 +75,7 @@ class Loop:
         self._best: Tensors = {}
         weights = self._objective.weights(self._truth, recipe.balance)
         self._weights = self._device.put(torch.from_numpy(weights))
-        # Loss, right answers and items. They stay on the device all epoch: reading them would wait.
+        # Loss, right answers and items. They stay on the device, since reading them would stall a GPU.
         self._totals = torch.zeros(3, device=self._device.torch)
         self._position = _Position()
         self._stop = DeferredStop()
@@ -134,7 +134,7 @@ class Loop:
         if self._recipe.mixup:
             loss = share * loss + (1 - share) * self._loss(logits, labels.roll(1, 0))
         loss.backward()
-        self._stepper.step(self._position.step)
+        self._optimizer.step(self._position.step)
         self._totals[0] += loss.detach() * len(labels)
         if (hits := self._objective.hits(logits, labels)) is not None:
             self._totals[1] += hits.sum()
@@ -154,7 +154,7 @@ class Loop:
         earlier = (score for epoch in position.history for score in epoch.validation.values())
         if recipe.keep_best and checked is not None and checked > max(earlier, default=-math.inf):
             self._best = {name: tensor.clone() for name, tensor in self._kept_state.items()}
-        rate = recipe.learning_rate * self._stepper.lr_scale(position.step - 1)
+        rate = recipe.learning_rate * self._optimizer.lr_scale(position.step - 1)
         kind = context.corpus.kind
         accuracy = None if kind == "numbers" else right / count
         validation = {f"validation_{MEASURES[kind][0]}": checked}
@@ -163,7 +163,7 @@ class Loop:
         position.seconds = 0.0
         self._totals.zero_()
         context.display.epoch(self._fold.name, epoch, recipe.epochs)
-        if context.ranks.leads:
+        if context.ranks.is_leader:
             log_epoch(context.folder, self._fold.name, epoch)
 
     def _validate(self) -> float:
@@ -190,7 +190,7 @@ class Loop:
             "network": self._live_state,
             "average": self._kept_state if self._recipe.average else {},
             "best": self._best,
-            "optimizer": self._stepper.state(),
+            "optimizer": self._optimizer.state(),
             "epoch": {"totals": self._sum_totals()},
         }
         self._seconds()
@@ -217,8 +217,8 @@ class Loop:
         self._network.load_state_dict(groups["network"], strict=False)
         self._kept.load_state_dict(groups.get("average", {}), strict=False)
         self._best = groups.get("best", {})
-        self._stepper.restore(groups.get("optimizer", {}))
-        if context.ranks.leads:
+        self._optimizer.restore(groups.get("optimizer", {}))
+        if context.ranks.is_leader:
             self._totals.copy_(groups["epoch"]["totals"])
         position.step, position.seconds = saved["step"], saved["seconds"]
         position.history = [Epoch(**epoch) for epoch in saved["history"]]

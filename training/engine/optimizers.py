@@ -12,13 +12,13 @@ _MUON_MOMENTUM = 0.9
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
-class Stepper:
+class Optimizer:
     def __init__(self, network: nn.Module, recipe: Recipe, steps: int, bf16: bool) -> None:
         self._recipe, self._steps = recipe, steps
         self._precision = torch.bfloat16 if bf16 else torch.float32
         self._trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._weights = [parameter for parameter in self._trained if parameter.ndim > 1]
-        # The batch over the samples of all epochs is one over the steps. torch multiplies by the rate.
+        # Normalised decay is divided by the root of the number of steps. torch multiplies it by the rate.
         self._decay = recipe.weight_decay
         if recipe.normalized_decay:
             self._decay /= math.sqrt(steps) * recipe.learning_rate

@@ -23,7 +23,7 @@ class Ranks:
     count: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_leader(self) -> bool:
         """Only the leader writes files and prints."""
         return self.rank == 0
 
@@ -36,10 +36,10 @@ class Ranks:
         return values
 
     def by_leader(self, action: Callable[[], _T]) -> _T:
-        """The leader acts, and every rank gets its result or its refusal."""
+        """Run on rank 0 only. Every rank gets the result, or raises the error."""
         outcome: Any = None
         try:
-            outcome = action() if self.leads else None
+            outcome = action() if self.is_leader else None
         except (InputError, OSError) as error:
             outcome = error
         result: _T = self.gather(outcome)[0]

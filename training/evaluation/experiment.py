@@ -19,7 +19,7 @@ from training.data.columns import with_targets
 from training.data.corpus import Corpus
 from training.data.fold import Fold
 from training.data.order import ordered_groups
-from training.data.people import Side, among, digests, overlap_with_checkpoint
+from training.data.people import Identities, among, digests, overlap_with_checkpoint
 from training.engine.device import Device
 from training.engine.feed import Feed
 from training.engine.inference import Scorer
@@ -115,7 +115,7 @@ def evaluate(
                 f"The model learnt from every example that {corpus.url} could test. Give other --data."
             )
         test, none = candidates[kept], candidates[:0]
-        shared = overlap_with_checkpoint(Side.of(examples, test), model.seen_subjects, model.seen_files)
+        shared = overlap_with_checkpoint(Identities.of(examples, test), model.seen_subjects, model.seen_files)
         fold = Fold(SPLIT, None, none, none, test, copied[kept], int((~kept).sum()), shared)
         record = replace(
             describe_run(model.method.name, corpus, corpus, model.targets, [SPLIT]),
@@ -177,7 +177,7 @@ def _session(output: storage.Location, machine: Machine | None) -> Iterator[_Ses
     device = Device(machine, trains=True)
     with join_ranks(device) as ranks, storage.scratch_folder() as scratch:
         reader = open_cache(machine, scratch)
-        display = Display(machine.quiet or not ranks.leads)
+        display = Display(machine.quiet or not ranks.is_leader)
         try:
             yield _Session(RunFolder(output), device, ranks, display, reader, scratch)
         except OSError as error:
@@ -199,7 +199,7 @@ def _train_folds(
     names: list[str],
 ) -> None:
     recipe, folder, ranks = splitter.recipe, session.folder, session.ranks
-    # Whatever can be refused is tried before the folder is claimed, so that a corrected command may use it.
+    # Input errors are raised before run.json is written, so that a corrected command can reuse the folder.
     splitter.fold(names[0])
     network = build_network(method, len(corpus.classes), recipe, corpus.kind)
     initial = Scorer(network, recipe, method.pooling, session.device, objective_of(corpus.targets))
@@ -210,13 +210,13 @@ def _train_folds(
     )
     context = session.context(corpus)
     if not recipe.max_steps:
-        _hold(context, initial, session.scratch)
+        _preload(context, initial, session.scratch)
     for name in names:
         fold = splitter.fold(name)
         objective = initial.objective.fitted(corpus.examples.truth[fold.train])
         scorer = replace(initial, network=session.device.copy(initial.network), objective=objective)
         seen = np.concatenate([fold.train, fold.validation]) if recipe.keep_best else fold.train
-        side = Side.of(corpus.examples, seen)
+        side = Identities.of(corpus.examples, seen)
         model = TrainedModel(
             url=folder.weights(name),
             method=method,
@@ -233,13 +233,13 @@ def _train_folds(
             ranks.by_leader(lambda: merge(folder))
 
 
-def _hold(context: RunContext, scorer: Scorer, scratch: Path) -> None:
+def _preload(context: RunContext, scorer: Scorer, scratch: Path) -> None:
     corpus, recipe = context.corpus, scorer.recipe
     items = corpus.items_of(np.flatnonzero(corpus.examples.learnable | corpus.scorable))
     once = recipe.freeze and not recipe.varies_faces
     if once:
         context.display.say(f"Running the frozen trunk once over {len(items)} items.")
-    context.feed.hold(
+    context.feed.preload(
         ordered_groups(corpus.items, items, recipe.batch_size), scratch, scorer.trunk if once else None
     )
 

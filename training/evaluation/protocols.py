@@ -11,7 +11,7 @@ from training.config.recipe import FRAME_FILTERS, Recipe
 from training.config.targets import Targets
 from training.data.corpus import Examples, ExampleTable, Indices
 from training.data.fold import Fold
-from training.data.people import Side, among, digests, overlap
+from training.data.people import Identities, among, digests, overlap
 from training.results.folder import FINAL, SPLIT
 
 _NONE: Indices = np.zeros(0, np.int64)
@@ -109,7 +109,7 @@ class Splitter:
             )
         seen = np.concatenate([train, validation])
         across = self.other is not None
-        shared = overlap(Side.of(tested, test, across), Side.of(examples, seen, across), across)
+        shared = overlap(Identities.of(tested, test, across), Identities.of(examples, seen, across), across)
         copied, left_out = among(test_hashes, hashes[train]), before - len(train) - len(validation)
         return Fold(name, number, train, validation, test, copied, left_out, shared)
 

@@ -1,4 +1,4 @@
-"""What a run says about its data before it starts."""
+"""The contents of run.json: the data set, the protocol and notes on both."""
 
 from training.config.targets import Targets
 from training.data.corpus import ExampleTable

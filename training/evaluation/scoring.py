@@ -1,4 +1,4 @@
-"""Scoring a trained model on a fold's test set, and keeping what came of it."""
+"""Scoring a trained model on a fold's test set, and saving the predictions."""
 
 from collections.abc import Sequence
 from dataclasses import replace

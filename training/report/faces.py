@@ -21,7 +21,7 @@ _MAP_SIDE = 96
 
 
 @dataclass(frozen=True, slots=True)
-class Glimpse:
+class Thumbnails:
     source: str
     pictures: list[Picture]
     """One for each person of the example."""
@@ -41,19 +41,19 @@ class Attention:
     """The least and the greatest weight of each kind, as the model gave them."""
 
 
-def glimpse(dataset: Dataset, example: str) -> Glimpse | None:
+def thumbnails(dataset: Dataset, example: str) -> Thumbnails | None:
     """None where a later build has removed the example."""
     rows = _rows(dataset, example)
     roles = dataset.index["role"].take(rows).to_pylist() if rows else []
     samples = list(dataset.read(rows[roles.index(role)] for role in dict.fromkeys(roles)))
     return (
-        Glimpse(samples[0].source, [picture(sample, key_frame(sample)) for sample in samples])
+        Thumbnails(samples[0].source, [picture(sample, key_frame(sample)) for sample in samples])
         if samples
         else None
     )
 
 
-def lay_attention(
+def overlay_attention(
     dataset: Dataset, example: str, weights: Mapping[str, Floats], recipe: Recipe
 ) -> Attention | None:
     """`weights` are those of the example's first item, by the names of `RunFolder.attention`."""

@@ -11,7 +11,7 @@ from schemas.pages.rendering import render
 from training.config.recipe import FRAME_FILTERS, Recipe
 from training.report.curves import draw_curves
 from training.report.destination import own_page_url, page_url
-from training.report.faces import Attention, glimpse, lay_attention
+from training.report.faces import Attention, overlay_attention, thumbnails
 from training.report.outcomes import Outcome, by_subject, mistakes, outcomes_of, scatters
 from training.results.folder import RunFolder
 from training.results.metrics import TITLES, shown
@@ -46,7 +46,9 @@ def write_report(run: storage.Location, output: storage.Location | None = None) 
         measures={name: TITLES[name] for name in results.measures},
         shown=shown,
         mistake_count=len(wrong),
-        mistakes=[(case, glimpse(dataset, case.example) if dataset else None) for case in wrong[:_MISTAKES]],
+        mistakes=[
+            (case, thumbnails(dataset, case.example) if dataset else None) for case in wrong[:_MISTAKES]
+        ],
         attended=_attended(folder, names, dataset, outcomes) if dataset else [],
         has_faces=dataset is not None,
     )
@@ -79,7 +81,7 @@ def _attended(
     frame_filter = Recipe(**{name: settings[name] for name in FRAME_FILTERS if name in settings})
     each = max(_ATTENDED // max(len(candidates), 1), 1)
     laid = (
-        (outcome, lay_attention(dataset, outcome.example, weights, frame_filter))
+        (outcome, overlay_attention(dataset, outcome.example, weights, frame_filter))
         for label in sorted(candidates)[:_ATTENDED]
         for _, outcome, weights in sorted(candidates[label], key=lambda candidate: candidate[0])[:each]
     )

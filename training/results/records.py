@@ -97,7 +97,7 @@ class FoldRecord:
 
 @dataclass(frozen=True, slots=True)
 class Predictions:
-    """Columns, with a row a test example."""
+    """Columns, with one row for each test example."""
 
     examples: list[str]
     subjects: list[str | None]

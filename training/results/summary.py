@@ -48,7 +48,7 @@ class Results(Scores):
     """95%, by a bootstrap over subjects. Empty where a single subject was tested."""
     folds: list[FoldScores]
     classes: list[str]
-    """Or the target columns."""
+    """The class names, or with --target the column names."""
     recall: dict[str, float | None]
     confusion: list[list[int]]
     """A row for each true class. Empty for numbers and yes-or-no columns, as is `recall`."""

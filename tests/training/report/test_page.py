@@ -9,7 +9,7 @@ from training import Recipe
 from training.config.targets import Targets
 from training.report.command import main
 from training.report.curves import draw_curves
-from training.report.faces import lay_attention
+from training.report.faces import overlay_attention
 from training.report.outcomes import by_subject, mistakes, outcomes_of
 from training.results.records import Epoch
 
@@ -32,7 +32,9 @@ def test_a_run_leaves_a_page_with_its_attention(model, data, marks, run_training
 
 def test_frame_weights_lie_on_the_frames_that_the_model_was_given(clip_set):
     sample = next(sample for sample in clip_set if len(sample.records) == 33)
-    attention = lay_attention(clip_set, sample.example, {"frames": np.arange(16, dtype=np.float32)}, Recipe())
+    attention = overlay_attention(
+        clip_set, sample.example, {"frames": np.arange(16, dtype=np.float32)}, Recipe()
+    )
     _, times, weights = zip(*attention.frames, strict=True)
     assert times == pytest.approx(sample.timestamps[:32:2])
     assert weights == pytest.approx(np.arange(16) / 15)
