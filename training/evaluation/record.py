@@ -1,4 +1,4 @@
-"""What a run says about its data before it starts."""
+"""The contents of run.json: the data set, the protocol and notes on both."""
 
 from training.config.targets import Targets
 from training.data.corpus import ExampleTable
@@ -22,6 +22,11 @@ def describe_run(
     if undecided := int((data.examples.learnable & ~data.scorable).sum()):
         notes.append(
             f"{undecided} examples have votes but no label: they may be learnt from, but not scored."
+        )
+    if tested.filtered_out is not None and len(tested.filtered_out):
+        notes.append(
+            f"In {len(tested.filtered_out)} examples no frame passes the recipe's filter. They are not "
+            "learnt from, and are scored on all their frames."
         )
     return RunRecord(
         model=model,

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from schemas.errors import InputError
+from training.config.overlap import Overlap
 from training.config.targets import Kind, Targets
 
 FORMAT_VERSION = 2
@@ -90,11 +91,13 @@ class FoldRecord:
     subject_independent: bool
     history: list[Epoch] = field(default_factory=list)
     device: str = ""
+    overlap: Overlap | None = None
+    """None in format 1."""
 
 
 @dataclass(frozen=True, slots=True)
 class Predictions:
-    """Columns, with a row a test example."""
+    """Columns, with one row for each test example."""
 
     examples: list[str]
     subjects: list[str | None]
