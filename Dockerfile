@@ -9,6 +9,8 @@ ENV PATH=/opt/faceshards/venv/bin:$PATH \
     FACESHARDS_CACHE=/opt/faceshards/cache \
     NUMBA_CACHE_DIR=/opt/faceshards/cache/numba \
     HF_HOME=/opt/faceshards/huggingface \
+    HF_HUB_DISABLE_TELEMETRY=1 \
+    ORT_DISABLE_TELEMETRY=1 \
     PYTHONUNBUFFERED=1
 RUN useradd --create-home --uid 10001 faceshards
 WORKDIR /home/faceshards

@@ -55,11 +55,11 @@ def unpacked_fer2013(work):
 
 
 def repeated(paths, times, folder):
-    """A folder of links. A build decodes each link for itself, as it would a different clip."""
+    """A folder of copies. Links would be one file to a build, and be decoded once."""
     folder.mkdir(parents=True)
     for number in range(times):
         for path in paths:
-            (folder / f"{number}-{path.name}").symlink_to(path)
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, folder / f"{number}-{path.name}")
     return folder
 
 

@@ -10,7 +10,7 @@ from schemas.geometry import Floats
 LENGTH = 128
 _STEP = 1 / 200
 """The values stay within about 0.6 of zero, and rounding moves a descriptor by about 0.016."""
-_AVERAGE_FACE = (
+AVERAGE_FACE = (
     "6RAM9O35++sg7Cv31fX6H+Dl8fcGAwMK57zw7ATz/Qvb9wQP+/UkAdj9CjEkAwXwFNIHGhIKDOMEFdsIDPH39i0U6eYi5PkN6N7KBFAY"
     "3gbu/gwR9gHvBSb7/Sv/AwUG7v7o/Ab0/xXcGgD9AALw9h3RJCIFGwwM/vrh9Az5CgQ="
 )
@@ -37,6 +37,6 @@ def directions(descriptors: Floats) -> Floats:
 
     It varies less between groups of people than the Euclidean distance that dlib suggests.
     """
-    centred = descriptors - decode_descriptors([_AVERAGE_FACE])[0]
+    centred = descriptors - decode_descriptors([AVERAGE_FACE])[0]
     unit: Floats = centred / np.linalg.norm(centred, axis=-1, keepdims=True)
     return unit

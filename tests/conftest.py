@@ -40,6 +40,13 @@ class Seaweed:
         ]
         ports = dict(zip(services, free_ports(len(services)), strict=True))
         self.endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+        self.environment = {
+            "AWS_ENDPOINT_URL": self.endpoint,
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": "test",
+        }
         credentials = [{"accessKey": "test", "secretKey": "test"}]
         identity = {"name": "test", "credentials": credentials, "actions": ["Admin"]}
         (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
@@ -82,11 +89,8 @@ def s3_server(tmp_path_factory):
         pytest.skip("needs SeaweedFS's `weed` on the PATH")
     server = Seaweed(program, tmp_path_factory.mktemp("seaweed"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_ENDPOINT_URL", server.endpoint)
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-        patch.setenv("AWS_ACCESS_KEY_ID", "test")
-        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+        for name, value in server.environment.items():
+            patch.setenv(name, value)
         patch.delenv("AWS_SESSION_TOKEN", raising=False)
         try:
             server.start()

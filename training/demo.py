@@ -49,7 +49,7 @@ def _run(folder: Path, subjects: int) -> None:
         (
             "training.run",
             train.main,
-            ["--model", "clip_transformer", "--recipe", "frozen", "--data", data, "--output", run],
+            ["--data", data, "--output", run],
         ),
     ]
     for number, (module, command, options) in enumerate(steps, 2):

@@ -14,7 +14,7 @@ from pipelines.driver.sharding import part_names, shard_order
 from pipelines.people.grouping import FaceGroups
 from pipelines.sources.source import Source
 from schemas.folds import FoldColumns, FoldRules
-from schemas.groups import NONE
+from schemas.groups import NONE, numbers
 from schemas.index import INDEX, REJECTED, with_user_column
 from schemas.manifest import People
 from schemas.settings import Settings
@@ -58,7 +58,13 @@ def make_tables(
     """It empties the cache."""
     second = pa.array(assembly.roles > 0)
     subjects = pc.if_else(second, rows["subject_b"].take(assembly.rows), rows["subject"].take(assembly.rows))
-    faces = FaceGroups(subjects, cache.take(assembly.positions, ["descriptor"])[0], assembly.rows)
+    tracks = np.where(np.asarray(cache.column("descriptor").is_valid()), numbers(cache.column("track")), NONE)
+    faces = FaceGroups(
+        subjects,
+        assembly.rows,
+        tracks[assembly.positions],
+        lambda samples: cache.take(assembly.positions[samples], ["descriptor"])[0],
+    )
     folds = final_folds(rows, rules, faces)
     people, strangers, told_by = faces.people, faces.strangers, faces.told_by
     del faces

@@ -94,12 +94,15 @@ def deformation(snapshots: Sequence[Pixels]) -> float:
     inner = slice(_SNAPSHOT_BORDER, -_SNAPSHOT_BORDER)
     first, *others = (cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 0.8) for picture in snapshots)
     most, template = 0.0, first[inner, inner].copy()
+    everywhere = np.ones(first.shape, np.uint8)
     for other in reversed(others):
         left, top = cv2.minMaxLoc(cv2.matchTemplate(other, template, cv2.TM_CCOEFF_NORMED))[3]
         warp, correlation = np.array([[1, 0, left], [0, 1, top]], np.float32), 0.0
         with suppress(cv2.error):  # It fails where the two are too unlike to be aligned.
             stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-4
-            correlation = cv2.findTransformECC(template, other, warp, cv2.MOTION_AFFINE, stop, None, 1)[0]
+            correlation = cv2.findTransformECC(template, other, warp, cv2.MOTION_AFFINE, stop, everywhere, 1)[
+                0
+            ]
         if (most := max(most, 1 - correlation)) > _SURELY_DEFORMED:
             break
     return most

@@ -29,7 +29,7 @@ _SHARPNESS_SIDE = 64
 
 
 def poses_and_trust(faces: list[Face], landmarks: Floats, measured: bool) -> tuple[Floats, NDArray[np.bool_]]:
-    """From (T, 68, 2) landmarks in the frames. Without `measured` points, there is only the landmarks' word."""
+    """From (T, 68, 2) landmarks in the frames. Unless the faces' points were `measured`, these decide."""
     own = _FIVE @ landmarks
     if not measured:
         return head_poses(own), np.ones(len(faces), bool)
@@ -52,4 +52,4 @@ def sharpness(frame: Frame, face: Face) -> float:
     detail, contrast = (
         cv2.meanStdDev(one)[1].item() for one in (cv2.Laplacian(picture, cv2.CV_16S), picture)
     )
-    return detail / (contrast + 1)
+    return float(detail / (contrast + 1))

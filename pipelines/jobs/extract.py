@@ -5,19 +5,23 @@ import shutil
 import tempfile
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import IO
 
 from pipelines.faces.cache import prepare
 from pipelines.jobs.files import FOLDER, Bundle, dumps, parse_receipt, work_url
 from pipelines.jobs.running import RunningBundle, output_of, running
+from pipelines.media.local import local_copy
+from pipelines.rejection import Rejected
 from pipelines.workers.file_spans import FileSpans, Place, Result
 from pipelines.workers.pool import WorkerPool, pool_for
 from pipelines.workers.retry import attempt
 from schemas import storage
 
 _PART_BYTES = 64 << 20
+_FETCHED_BYTES = 4 << 20
 _PART_SECONDS = 2, 10
 """How much finished work a kill may cost, on a local disk and on a remote store."""
 
@@ -77,11 +81,27 @@ def extract_bundle(url: str, key: bytes) -> None:
             bundle, parts = Bundle.from_bytes(run.data), _Parts(run, scratch)
             prepare(bundle.settings)
             try:
-                for file in bundle.files:
+                for file in _fetched(bundle.files):
                     _extract_file(file, bundle, pool, parts, run)
                     run.count(sources=1)
             finally:
                 parts.publish()
+
+
+def _fetched(files: list[FileSpans]) -> Iterator[FileSpans]:
+    """Small remote files are copied ahead, since a request takes longer than extracting a photo."""
+
+    def fetch(file: FileSpans) -> tuple[FileSpans, ExitStack]:
+        stack = ExitStack()
+        with suppress(Rejected):  # It is raised again when the file's turn comes.
+            if file.media.size < _FETCHED_BYTES:
+                file = replace(file, media=stack.enter_context(local_copy(file.media)))
+        return file, stack
+
+    remote = not all(storage.is_local(file.media.url) for file in files)
+    for file, stack in storage.map_ahead(fetch, files) if remote else map(fetch, files):
+        with stack:
+            yield file
 
 
 def _extract_file(

@@ -33,5 +33,5 @@ def to_8_bits(picture: NDArray[Any], least_white: float = 0) -> Pixels:
         return picture
     white = max(white_level(picture), least_white)
     if picture.ndim == 3 and picture.dtype == np.uint16 and white == _WHITES[-1]:
-        return (picture >> 8).astype(np.uint8)  # As Pillow reads 16-bit colour.
-    return np.rint(np.nan_to_num(picture) / (white / 255)).clip(0, 255).astype(np.uint8)  # type: ignore[no-any-return]
+        return np.asarray(picture >> 8, np.uint8)  # As Pillow reads 16-bit colour.
+    return np.asarray(np.rint(np.nan_to_num(picture) / (white / 255)).clip(0, 255), np.uint8)

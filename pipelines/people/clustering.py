@@ -1,5 +1,8 @@
 """Average linkage over any number of faces, in time that grows about as their number does."""
 
+from typing import Any
+
+import cv2
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array
@@ -10,6 +13,7 @@ from schemas.groups import Indices
 
 _EXACT, _LEAF = 3000, 512
 _PASSES = 12
+_AT_ONCE = 8192
 
 
 def cluster(means: Floats, distance: float) -> Indices:
@@ -23,7 +27,7 @@ def cluster(means: Floats, distance: float) -> Indices:
         exact = len(means) <= _EXACT
         merged, count = np.empty(len(means), np.intp), 0
         for leaf in [np.arange(len(means))] if exact else _leaves(means, random):
-            merged[leaf] = count + (own := _link(means[leaf], distance))
+            merged[leaf] = count + (own := _link(_widened(means[leaf]), distance))
             count += int(own.max(initial=-1)) + 1
         labels, means, weights = merged[labels], *group_means(means, merged, weights)
         if exact:
@@ -37,8 +41,13 @@ def group_means(
     """Each group's weighted mean, and its weight. Groups are numbered from 0, and none is empty."""
     weights = np.ones(len(rows)) if weights is None else weights
     totals = np.bincount(groups, weights)
-    shares = (weights / totals[groups]).astype(np.float32)
-    return csr_array((shares, (groups, np.arange(len(rows)))), (len(totals), len(rows))) @ rows, totals
+    matrix = csr_array(((weights / totals[groups]).astype(np.float32), (groups, np.arange(len(rows)))))
+    means = np.empty((len(totals), rows.shape[1]), rows.dtype)
+    for start in range(0, len(means), _AT_ONCE):  # Rows may be in 16 bits, and too many to widen at once.
+        part = matrix[start : start + _AT_ONCE]
+        widened = _widened(rows[part.indices]) * part.data[:, None]
+        means[start : start + _AT_ONCE] = np.add.reduceat(widened, part.indptr[:-1])
+    return means, totals
 
 
 def _leaves(means: Floats, random: np.random.Generator) -> list[Indices]:
@@ -48,13 +57,20 @@ def _leaves(means: Floats, random: np.random.Generator) -> list[Indices]:
         if len(members := waiting.pop()) <= _LEAF:
             leaves.append(members)
             continue
-        some = means[random.choice(members, 64)]
+        some = means[random.choice(members, 64)].astype(np.float32)
         some -= some.mean(axis=0)
         direction = some.T @ (some @ some[0])
-        parts = np.array_split(members, len(members) // 50_000 + 1)
-        order = np.argsort(np.concatenate([means[part] @ direction for part in parts]), kind="stable")
+        parts = np.array_split(members, len(members) // _AT_ONCE + 1)
+        order = np.argsort(
+            np.concatenate([_widened(means[part]) @ direction for part in parts]), kind="stable"
+        )
         waiting += np.array_split(members[order], 2)
     return leaves
+
+
+def _widened(rows: Any) -> Floats:
+    """OpenCV does it with vector instructions, and NumPy a value at a time."""
+    return np.asarray(cv2.add(rows, 0.0, dtype=cv2.CV_32F), np.float32)
 
 
 def _link(means: Floats, distance: float) -> Indices:

@@ -1,14 +1,15 @@
 """Groups samples into people by their descriptors, and lets that decide folds where names can't."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pipelines.people.clustering import cluster, group_means
-from schemas.descriptors import LENGTH, decode_descriptors, directions
-from schemas.geometry import Floats
-from schemas.groups import NONE, Indices, canonical_subjects, count_pairs, encode, most_common, numbers, texts
+from pipelines.people.faces import Faces
+from schemas.groups import NONE, Indices, canonical_subjects, count_pairs, encode, most_common
 from schemas.manifest import People
 from schemas.people import SAME_PERSON
 
@@ -19,59 +20,63 @@ _MAYBE_SHARE = 1 / 3
 _STRANGER, _STRANGER_MARGIN = 0.55, 0.15
 _FEWEST_TO_DOUBT = 3
 _DESCRIBED_SHARE = 0.9
-_AT_ONCE = 65_536
 
 
 class FaceGroups:
-    def __init__(self, subjects: pa.Array, descriptors: pa.Array, rows: Indices) -> None:
-        """Each has an entry a sample. `rows` are the positions of the listed rows that gave them."""
+    def __init__(
+        self,
+        subjects: pa.Array,
+        rows: Indices,
+        tracks: Indices,
+        descriptors: Callable[[Indices], pa.ChunkedArray],
+    ) -> None:
+        """The arrays have an entry a sample: its listed row, and its track or NONE if it has no descriptor."""
         self._rows = rows
-        encoded = texts(descriptors).dictionary_encode()
-        faces, subject = numbers(encoded.indices), encode(canonical_subjects(subjects))[0]
-        self._named = subject != NONE
-        self.known = len(encoded.dictionary) > 0
-        described = np.count_nonzero(faces[~self._named] != NONE)
-        told_apart = described >= _DESCRIBED_SHARE * np.count_nonzero(~self._named)
+        subject = encode(canonical_subjects(subjects))[0]
+        self._named, described = subject != NONE, np.flatnonzero(tracks != NONE)
+        self.known = len(described) > 0
+        told_apart = np.mean(tracks[~self._named] != NONE if not self._named.all() else 1) >= _DESCRIBED_SHARE
         self.told_by: People = "named" if self._named.all() else "face" if told_apart else "unknown"
-
-        # A subject is taken whole, and any other face by itself.
-        subjects_count = int(subject.max(initial=NONE)) + 1
-        units = np.where(self._named, subject, np.where(faces == NONE, NONE, faces + subjects_count))
-        owners, own_faces, _ = count_pairs(units, faces)
-        with_faces, owners = np.unique(owners, return_inverse=True)
-        vectors = _directions(encoded.dictionary.take(own_faces))
-        self._means = group_means(vectors, owners)[0] if self.known else vectors
-        self._clusters = cluster(self._means, SAME_PERSON) if self.known else owners
-        place = np.full(int(units.max(initial=NONE)) + 2, NONE)
-        place[with_faces] = np.arange(len(with_faces))
-        self._units = place[units]
-        self.people = np.append(self._clusters, NONE)[self._units]
+        self.people = np.full(len(rows), NONE)
         """Each sample's person, or NONE."""
-
         self.strangers = np.zeros(len(rows), bool)
         """The samples whose face doesn't seem to be their subject's."""
-        odd = np.flatnonzero(self._odd_faces(vectors, owners) & (with_faces[owners] < subjects_count))
-        if len(odd):
-            width = len(encoded.dictionary)
-            pairs = owners[odd] * width + own_faces[odd]
-            self.strangers = (faces != NONE) & np.isin(self._units * width + faces, pairs)
+        if not self.known:
+            return
 
-    def _odd_faces(self, vectors: Floats, owners: Indices) -> np.ndarray:
-        """Far from the other faces of their subject, or plainly nearer to another subject."""
-        counts = np.bincount(owners)[owners]
-        to_mean = np.einsum("ij,ij->i", vectors, self._means[owners]) if len(owners) else np.zeros(0)
-        distances = 1 - (counts * to_mean - 1) / np.maximum(counts - 1, 1)
-        doubted = np.flatnonzero(
-            (counts >= _FEWEST_TO_DOUBT) & (distances > SAME_PERSON + _STRANGER_MARGIN / 2)
-        )
-        odd = np.zeros(len(owners), bool)
-        named = np.unique(self._units[self._named & (self._units != NONE)])
-        for part in np.array_split(doubted, len(doubted) * len(named) // 10**7 + 1) if len(named) else ():
-            others = 1 - vectors[part] @ self._means[named].T
-            others[self._clusters[named] == self._clusters[owners[part], None]] = np.inf
-            nearest = others.min(axis=1)
-            is_another = (nearest < SAME_PERSON) & (nearest + _STRANGER_MARGIN < distances[part])
-            odd[part] = is_another | (distances[part] > _STRANGER)
+        # A face is one track of one row. A subject's are taken together, and any other by itself.
+        places = (rows * (int(tracks.max()) + 1) + tracks)[described]
+        firsts, face = np.unique(places, return_index=True, return_inverse=True)[1:]
+        firsts = described[firsts]
+        owners = np.where(self._named[firsts], subject[firsts], len(subject) + np.arange(len(firsts)))
+        owners = np.unique(owners, return_inverse=True)[1]
+        order = np.argsort(owners, kind="stable")
+        faces = Faces(descriptors, firsts[order])
+        self._means = faces.means(owners[order])
+        self._clusters = cluster(self._means, SAME_PERSON)
+        self.people[described] = self._clusters[owners[face]]
+        of_subject = most_common(subject, self.people, int(subject.max()) + 2)
+        self.people[self._named] = of_subject[subject[self._named]]
+        odd = np.zeros(len(firsts), bool)
+        odd[order] = self._odd_faces(faces, owners[order], len(np.unique(owners[self._named[firsts]])))
+        self.strangers[described] = odd[face]
+
+    def _odd_faces(self, faces: Faces, owners: Indices, subjects: int) -> np.ndarray:
+        """Far from the other faces of their subject, or plainly nearer to another. Subjects are the first owners."""
+        odd, counts = np.zeros(len(owners), bool), np.bincount(owners)[owners]
+        means = self._means[:subjects].astype(np.float32)
+        for part, vectors in faces.chunks() if subjects else ():
+            places = np.flatnonzero(counts[part] >= _FEWEST_TO_DOUBT)
+            own, count = owners[part][places], counts[part][places]
+            distances = 1 - (count * (vectors[places] * means[own]).sum(axis=1) - 1) / (count - 1)
+            for place in np.flatnonzero(distances > SAME_PERSON + _STRANGER_MARGIN / 2):
+                others = (1 - means @ vectors[places[place]])[
+                    self._clusters[:subjects] != self._clusters[own[place]]
+                ]
+                is_another = others.min(initial=np.inf) < min(
+                    SAME_PERSON, distances[place] - _STRANGER_MARGIN
+                )
+                odd[part.start + places[place]] = is_another or distances[place] > _STRANGER
         return odd
 
     def regroup(self, groups: Indices, fixed: Indices, folds: int) -> Indices:
@@ -86,15 +91,6 @@ class FaceGroups:
             small = np.bincount(wider[merged[groups]])[wider] <= _MAYBE_SHARE * len(groups) / folds
             merged = np.where(small, wider, len(wider) + np.arange(len(wider)))[merged]
         return np.unique(merged[groups], return_inverse=True)[1]
-
-
-def _directions(descriptors: pa.Array) -> Floats:
-    vectors = np.empty((len(descriptors), LENGTH), np.float32)
-    for at in range(0, len(descriptors), _AT_ONCE):
-        vectors[at : at + _AT_ONCE] = directions(
-            decode_descriptors(descriptors[at : at + _AT_ONCE].to_pylist())
-        )
-    return vectors
 
 
 def _joined(groups: Indices, people: Indices, fixed: Indices) -> Indices:

@@ -26,7 +26,7 @@ class Sign:
 
 
 @dataclass(frozen=True, slots=True)
-class Doubts:
+class Flagged:
     reasons: dict[int, list[str]]
     """By row of the index, worst first, with one row an example."""
     total: int
@@ -34,7 +34,7 @@ class Doubts:
     by_sign: dict[str, int]
 
 
-def find_doubts(index: pa.Table, settings: Settings, limit: int) -> Doubts:
+def find_flagged(index: pa.Table, settings: Settings, limit: int) -> Flagged:
     signs = _signs(index, settings)
     weights = np.array([sign.weights for sign in signs])
     examples = index["example"].combine_chunks().dictionary_encode().indices.to_numpy()
@@ -52,16 +52,28 @@ def find_doubts(index: pa.Table, settings: Settings, limit: int) -> Doubts:
     by_sign = {
         sign.name: len(np.unique(examples[shown > 0])) for sign, shown in zip(signs, weights, strict=True)
     }
-    return Doubts(reasons, len(worst), {name: count for name, count in by_sign.items() if count})
+    return Flagged(reasons, len(worst), {name: count for name, count in by_sign.items() if count})
 
 
 def _signs(index: pa.Table, settings: Settings) -> list[Sign]:
     def column(name: str) -> NDArray[np.float64]:
         return np.asarray(index[name].cast(pa.float64()).to_numpy(), np.float64)
 
-    turned = Sign("turned away", "turned {:.0%} to profile", column("turn").clip(0, 1), 0.6, 1)
+    # Format 1 has no pose, and its `turn` came from the landmarks.
+    yaw = np.where(
+        np.isnan(column("yaw")), np.degrees(np.arcsin(column("turn").clip(0, 1))), np.abs(column("yaw"))
+    )
+    sharpness = column("sharpness")
+    usual = np.median(known) if len(known := sharpness[~np.isnan(sharpness)]) else 1.0
+    of_any_face = [
+        Sign("turned away", "turned {:.0f}° to the side", yaw, 35, 80),
+        Sign("bowed or raised", "tilted {:.0f}° up or down", np.abs(column("pitch")), 35, 70),
+        Sign("blurred", "{:.0%} of the usual sharpness", sharpness / max(usual, 1e-6), 0.35, 0.1),
+        Sign("someone else", "doesn't seem to be this subject", column("stranger"), 0, 0.5),
+        Sign("damaged", "{:.0f} frames would not decode", column("frames_lost"), 0, 20),
+    ]
     if settings.cropped:
-        return [turned]
+        return of_any_face
     # In alternating close-ups, each of a pair is rightly out of view half the time.
     enough = 0.3 if settings.selection.people == 2 else 0.9
     # A head moves further between frames that lie further apart.
@@ -72,6 +84,7 @@ def _signs(index: pa.Table, settings: Settings) -> list[Sign]:
         Sign("gaps", "{:.0%} of frames bridged", column("bridged") / column("frames"), 0.1, 0.6),
         Sign("jumps", "jumps {:.1f} face widths", column("jump"), step, 4 * step),
         Sign("tiny", "only {:.0f} pixels wide", column("face_size"), max(32, settings.size / 3), 12),
-        turned,
+        Sign("untrusted landmarks", "landmarks untrusted in {:.0%} of frames", column("untrusted"), 0.15, 1),
+        *of_any_face,
         Sign("another main face", "someone else is nearly the main face", column("rival"), 0, 2),
     ]

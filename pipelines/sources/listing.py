@@ -56,10 +56,9 @@ def list_sources(
         raise InputError(" ".join((f"Found {kind} in {shown}. Check the path.", *listing.notes)))
     if len(listing.sources) > MAX_SOURCES:
         raise InputError(f"{shown} has more than {MAX_SOURCES:,} sources. Build it as several data sets.")
-    if garbled := next((source.name for source in listing.sources if _UNDECODED.search(source.name)), None):
-        raise InputError(
-            f"The name {garbled!a} is not UTF-8, as when an archive is unpacked in the wrong encoding. "
-            "Rename it, or unpack the archive again."
+    if any(_UNDECODED.search(source.name) for source in listing.sources):
+        listing = replace(
+            listing, sources=tuple(replace(one, name=_as_utf8(one.name)) for one in listing.sources)
         )
     sources = tuple(sorted(with_one_spelling(listing.sources), key=lambda source: source.name))
     listing = with_classes_checked(replace(listing, sources=sources), shown)
@@ -68,6 +67,17 @@ def list_sources(
         notes.append(f"{shown} holds no ELAN annotations, so --tier doesn't apply to it.")
     stills = all(item.media.kind in ("image", "pixels") for item in sources) and not _moves(sources[0].media)
     return replace(listing, profile=listing.profile or ("still" if stills else None), notes=tuple(notes))
+
+
+def _as_utf8(name: str) -> str:
+    """In the C locale, Python leaves a file name's accents undecoded."""
+    try:
+        return name.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise InputError(
+            f"The name {name!a} is not UTF-8, as when an archive is unpacked in the wrong encoding. "
+            "Rename it, or unpack the archive again."
+        ) from None
 
 
 def is_annotation_file(url: str) -> bool:

@@ -47,6 +47,15 @@ def picture(sample: Sample, frame: int) -> Picture:
 def image_uri(image: Pixels, largest: int = 160) -> str:
     """A square (H, W, C) image, RGB or grey, as a small data URI."""
     side = min(len(image), largest)
-    small = cv2.resize(np.ascontiguousarray(image[..., ::-1]), (side, side), interpolation=cv2.INTER_AREA)
-    encoded = cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, _QUALITY))[1]
+    return data_uri(
+        np.asarray(cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA), np.uint8).reshape(
+            side, side, -1
+        )
+    )
+
+
+def data_uri(image: Pixels) -> str:
+    encoded = cv2.imencode(
+        ".jpg", np.ascontiguousarray(image[..., ::-1]), (cv2.IMWRITE_JPEG_QUALITY, _QUALITY)
+    )[1]
     return f"data:image/jpeg;base64,{base64.b64encode(encoded.tobytes()).decode()}"

@@ -57,19 +57,19 @@ def read(url: str, start: int | None = None, end: int | None = None) -> bytes:
 
 def read_many(urls: Iterable[str]) -> Iterator[bytes]:
     """In the order given, with several requests under way at once."""
-    return _each(read, urls)
+    return map_ahead(read, urls)
 
 
 def write_many(files: Iterable[tuple[str, bytes]]) -> None:
-    deque(_each(lambda file: write(*file), files), maxlen=0)
+    deque(map_ahead(lambda file: write(*file), files), maxlen=0)
 
 
 def remove_many(urls: Iterable[str]) -> None:
-    deque(_each(remove, urls), maxlen=0)
+    deque(map_ahead(remove, urls), maxlen=0)
 
 
-def _each(action: Callable[[_T], _R], values: Iterable[_T]) -> Iterator[_R]:
-    """Unlike `Executor.map`, it holds only the values and results that are under way."""
+def map_ahead(action: Callable[[_T], _R], values: Iterable[_T]) -> Iterator[_R]:
+    """In order, with many calls under way. Unlike `Executor.map`, it holds only their values and results."""
     with ThreadPoolExecutor(remote.REQUESTS_AT_ONCE) as pool:
         started = (pool.submit(action, value) for value in values)
         waiting = deque(itertools.islice(started, remote.REQUESTS_AT_ONCE))

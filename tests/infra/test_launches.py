@@ -1,6 +1,7 @@
 """The cluster files' commands are ones that the programs accept. infra/check lints the files themselves."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,3 +25,20 @@ def test_a_launch_has_options_that_the_build_accepts(engine, tmp_path):
     done = subprocess.run(command, env=environment, cwd=INFRA.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "happiness" in done.stdout
+
+    other = subprocess.run(
+        command, env=environment | {"WORKER_SDK": "3.9:2.50.0"}, capture_output=True, text=True
+    )
+    assert other.returncode == 2 and "The workers have Python and Beam 3.9:2.50.0" in other.stderr
+
+
+def test_the_launches_name_the_images_python_and_beam():
+    python, beam = re.search(
+        r"beam_python(\S+)_sdk:(\S+)", (INFRA.parent / "Dockerfile").read_text()
+    ).groups()
+    assert all(f"WORKER_SDK:-{python}:{beam}" in (INFRA / engine).read_text() for engine in SETTINGS)
+
+
+@pytest.mark.parametrize("manifest", ["compose.yaml", "kubernetes/train/job.yaml"])
+def test_a_manifest_that_holds_a_gpu_demands_cuda(manifest):
+    assert "--device=cuda" in (INFRA / manifest).read_text()

@@ -117,6 +117,9 @@ class Recipe:
     trusted_only: bool = False
     """Leave out frames in which the face is hidden or the landmarks can't be trusted."""
 
+    calibrate: bool = False
+    """Subtract from the trunk's output its mean over all of that person's video, labelled or not."""
+
     def __post_init__(self) -> None:
         for name, value in self.flat().items():
             if not isinstance(value, str) and not 0 <= value <= _GREATEST:
@@ -133,6 +136,8 @@ class Recipe:
             raise InputError(f"size and start_size must be from 16 to {MAX_SIZE} pixels.")
         if self.keep_best and self.start_size:
             raise InputError("keep_best could keep an epoch of smaller faces. Add --set start_size=0.")
+        if self.calibrate and (not self.freeze or self.varies_faces):
+            raise InputError("calibrate needs freeze=true, with no augmentation and no test views.")
         if self.channels not in (0, 1, 3):
             raise InputError("channels must be 1 for grey or 3 for colour.")
 

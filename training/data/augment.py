@@ -1,6 +1,6 @@
 """Stored items to a network's inputs, a whole batch at a time, on the device that holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from schemas.geometry import Floats
 from training.config.recipe import Recipe
 from training.data.corpus import Tensors
 from training.data.degrade import degraded
-from training.data.warp import is_tracing, warp_images, warp_points, warp_poses
+from training.data.warp import is_tracing, warp_by_grid, warp_images, warp_points, warp_poses
 
 _IDENTITY = np.eye(2, 3, dtype=np.float32)
 _MOVERS = {"centers": warp_points, "landmarks": warp_points, "poses": warp_poses}
@@ -32,7 +33,7 @@ class Preparer:
         if "faces" not in batch:
             return batch
         maps = _IDENTITY[None] * np.array([-zoom if mirror else zoom, zoom, 0], np.float32)
-        return self._apply(batch, maps, self.recipe.size, np.ones(1), np.zeros(1))
+        return self._apply(batch, maps, self.recipe.size, np.ones(1), np.zeros(1), warp_by_grid)
 
     def augmented(self, batch: Tensors, random: np.random.Generator, side: int) -> Tensors:
         """All the frames of an item change alike, so that no false motion appears."""
@@ -60,11 +61,12 @@ class Preparer:
         side: int,
         gain: NDArray[np.float64],
         bias: NDArray[np.float64],
+        warp: Callable[[Tensor, Floats, int], Tensor] = warp_images,
     ) -> Tensors:
         moves = side != int(batch["faces"].shape[2]) or bool((maps != _IDENTITY).any())
 
         def warped(name: str) -> Tensor:
-            return _floats(warp_images(batch[name], maps, side) if moves else batch[name])
+            return _floats(warp(batch[name], maps, side) if moves else batch[name])
 
         faces = self._normalize(warped("faces"), gain, bias).permute(0, 1, 4, 2, 3)
         inputs = batch | {"faces": standardized(faces) if self.recipe.standardize else faces}

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
-from schemas.people import seen_before
 
 from schemas.manifest import People
 from schemas.names import canonical_subject
+from schemas.people import seen_before
 from training.config.overlap import Overlap
 from training.data.corpus import Examples, Indices, Texts, column_texts
 

@@ -32,19 +32,18 @@ _TWINS = {len(twins): twins for twins in (_MIRRORED_PATCHES, _MIRRORED_LANDMARKS
 
 def warp_images(images: Tensor, maps: Floats, side: int) -> Tensor:
     """uint8 (B, T, H, W, C) to (B, T, side, side, C), from 0 to 255."""
-    by_torch = images.is_cuda or is_tracing()
-    return (warp_by_grid if by_torch else warp_by_opencv)(images, maps, side)
+    return warp_by_grid(images, maps, side).round() if images.is_cuda else warp_by_opencv(images, maps, side)
 
 
 def warp_by_grid(images: Tensor, maps: Floats, side: int) -> Tensor:
-    """The whole batch in one kernel, with frames as channels."""
+    """The whole batch in one kernel, with frames as channels. Unrounded, so an export agrees with it."""
     count, frames, _, _, channels = images.shape
     planes = images.permute(0, 1, 4, 2, 3).flatten(1, 2).float()
     across = (torch.arange(side, device=images.device) * 2 + 1) / side - 1
     x, y, offset = _on(images, maps)[:, None, None].unbind(-1)
     grid = (across[:, None] * x + across[:, None, None] * y + offset).expand(count, side, side, 2)
     warped: Tensor = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
-    return warped.round().view(count, frames, channels, side, side).permute(0, 1, 3, 4, 2).contiguous()
+    return warped.view(count, frames, channels, side, side).permute(0, 1, 3, 4, 2).contiguous()
 
 
 def warp_by_opencv(images: Tensor, maps: Floats, side: int) -> Tensor:

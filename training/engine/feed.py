@@ -56,6 +56,17 @@ class Feed:
         self._held, self.past_trunk = held, trunk is not None
         self._loaders.stop()
 
+    def subtract_means(self, people: Indices) -> None:
+        """From all the items, which must be preloaded. `people` numbers each item's person from 0."""
+        owners = torch.from_numpy(people[np.argsort(self._places)])
+        for name, tensor in self._held.items():
+            rows, own = tensor.flatten(1).float(), owners.to(tensor.device)
+            means = (
+                rows.new_zeros(len(own), rows.shape[1]).index_add_(0, own, rows)[own]
+                / own.bincount()[own, None]
+            )
+            self._held[name] = (rows - means).to(tensor.dtype).view_as(tensor)
+
     def _recall(self, items: Indices) -> Tensors:
         places, put = torch.from_numpy(self._places[items]), self._device.put
         if next(iter(self._held.values())).is_cuda:

@@ -32,6 +32,8 @@ class Scorer:
     pooling: Pooling
     device: Device
     objective: Objective
+    baseline: Tensors | None = None
+    """For a calibrated model in use: the trunk's mean output for the person."""
 
     @property
     def preparer(self) -> Preparer:
@@ -48,7 +50,7 @@ class Scorer:
     def batch(self, batch: Tensors, past_trunk: bool = False) -> Tensor:
         views = []
         for mirror, zoom in self.recipe.views:
-            encoded = batch if past_trunk else self.trunk(batch, mirror, zoom)
+            encoded = batch if past_trunk else self._calibrated(self.trunk(batch, mirror, zoom))
             with self.device.autocast():
                 logits = self.network.head(encoded)
             views.append(self.objective.activate(logits.float()))
@@ -61,6 +63,15 @@ class Scorer:
             return {
                 name: tensor.float().cpu().numpy() for name, tensor in self.network.attention(encoded).items()
             }
+
+    def _calibrated(self, encoded: Tensors) -> Tensors:
+        if not self.recipe.calibrate:
+            return encoded
+        if self.baseline is None:
+            raise InputError(
+                "This model is calibrated, so it needs other video of the person. Give --baseline."
+            )
+        return {name: tensor - self.baseline[name] for name, tensor in encoded.items()}
 
     def share(self, corpus: Corpus, feed: Feed, examples: Indices, ranks: Ranks) -> Iterator[Tensor]:
         """This rank's batches of outputs, with a row an item."""

@@ -1,7 +1,7 @@
 """A trained model in one file, with all that is needed to use it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -72,6 +72,13 @@ class TrainedModel:
     def predict(self, items: Tensors) -> Probabilities:
         """(items, classes) for any number of items, as `method.inputs.cut` gives them."""
         return finite(torch.cat([self.scorer.batch(batch) for batch in self._batches(items)]).cpu().numpy())
+
+    def calibrated(self, examples: Iterable[Sequence[Sample]]) -> "TrainedModel":
+        """A model whose recipe calibrates, ready for the one person whom these examples show."""
+        cut = (self.method.inputs.cut(samples, self.recipe) for samples in examples)
+        outputs = [self.scorer.trunk(batch) for items in cut for batch in self._batches(items)]
+        means = {name: torch.cat([one[name] for one in outputs]).float().mean(0) for name in outputs[0]}
+        return replace(self, scorer=replace(self.scorer, baseline=means))
 
     def as_still(self) -> StillModel:
         inputs = self.method.inputs

@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -28,6 +29,7 @@ from training.engine.progress import Display
 from training.engine.ranks import Ranks, join_ranks
 from training.engine.shard_cache import ShardCache, open_cache
 from training.engine.trained import TrainedModel, build_network, load_model, load_weights
+from training.evaluation.calibration import calibrate
 from training.evaluation.protocols import Splitter, require_learnable, transfer_test
 from training.evaluation.record import describe_run
 from training.evaluation.scoring import finish_fold
@@ -125,7 +127,7 @@ def evaluate(
         )
         session.check(record, model.method)
         session.ranks.by_leader(lambda: session.folder.claim(record, model.method.defaults.flat()))
-        finish_fold(session.context(corpus), model, fold)
+        finish_fold(session.context(corpus, model.scorer), model, fold)
         return session.conclude()
 
 
@@ -162,8 +164,11 @@ class _Session:
         self.ranks.by_leader(lambda: self.folder.check(record, method.defaults.flat()))
         self.ranks.by_leader(lambda: own_page_url(self.folder))
 
-    def context(self, corpus: Corpus) -> RunContext:
-        return RunContext(corpus, Feed(corpus.items, self.device), self.folder, self.ranks, self.display)
+    def context(self, corpus: Corpus, scorer: Scorer) -> RunContext:
+        context = RunContext(corpus, Feed(corpus.items, self.device), self.folder, self.ranks, self.display)
+        if scorer.recipe.calibrate:
+            calibrate(context, scorer, Path(tempfile.mkdtemp(dir=self.scratch)))
+        return context
 
     def conclude(self) -> Results:
         results = self.ranks.by_leader(lambda: merge(self.folder))
@@ -208,8 +213,8 @@ def _train_folds(
     session.display.say(
         f"{method.name}, {record.recipe_name} recipe, on {session.device}: {', '.join(names)}"
     )
-    context = session.context(corpus)
-    if not recipe.max_steps:
+    context = session.context(corpus, initial)
+    if not (recipe.max_steps or recipe.calibrate):
         _preload(context, initial, session.scratch)
     for name in names:
         fold = splitter.fold(name)
@@ -228,7 +233,7 @@ def _train_folds(
             seen_files=np.unique(side.files),
         )
         _fit_or_load(context, model, fold)
-        finish_fold(session.context(other) if other else context, model, fold)
+        finish_fold(session.context(other, scorer) if other else context, model, fold)
         if name not in (FINAL, names[-1]):
             ranks.by_leader(lambda: merge(folder))
 

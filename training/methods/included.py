@@ -9,7 +9,7 @@ from pathlib import Path
 from schemas import storage
 from training.results.folder import RECORD, find_weights
 
-DEFAULT_MODEL = "fer2013"
+DEFAULT_MODEL = "ferplus"
 MIN_FACE_SIZE = 16
 """In pixels of the source. A smaller face gets no expression from any model, unless the user asks."""
 

@@ -12,7 +12,7 @@ from training.data.corpus import Tensors
 from training.data.faces import PROFILE_INPUTS
 from training.methods.backbone import normalization
 from training.methods.method import Method, Network, Task
-from training.models.resnet_trunk import FrameTrunk
+from training.models.resnet_trunk import FACE_OPTIONS, FrameTrunk
 
 INPUTS = PROFILE_INPUTS["clip"]
 
@@ -85,7 +85,15 @@ PAPER = Recipe(
     size=112,
     channels=3,
     backbone="resnet18.tv_in1k",
-    options={"width": 1024, "depth": 2, "heads": 8, "stages": 4, "grid": 1, "start": "backbone"},
+    options={
+        "width": 1024,
+        "depth": 2,
+        "heads": 8,
+        "stages": 4,
+        "grid": 1,
+        "start": "backbone",
+        "border": 0.0,
+    },
 )
 FROZEN = replace(
     PAPER,
@@ -98,9 +106,35 @@ FROZEN = replace(
     weight_decay=0.05,
     flip=False,
     freeze=True,
-    options={"width": 64, "depth": 1, "heads": 4, "stages": 2, "grid": 7, "start": "backbone"},
+    options=PAPER.options | {"width": 64, "depth": 1, "heads": 4, "stages": 2, "grid": 7},
 )
-RECIPES = {"paper": PAPER, "frozen": FROZEN, "debug": debugging(PAPER, size=48, width=32, stages=1)}
+FACES = replace(
+    FROZEN,
+    epochs=10,
+    dropout=0.3,
+    label_smoothing=0.1,
+    size=80,
+    channels=1,
+    options=FROZEN.options | FACE_OPTIONS,
+)
+TUNED = replace(
+    FACES,
+    epochs=3,
+    batch_size=8,
+    learning_rate=3e-4,
+    freeze=False,
+    flip=True,
+    rotate=8,
+    zoom=0.08,
+    shift=0.04,
+)
+RECIPES = {
+    "paper": PAPER,
+    "frozen": FROZEN,
+    "faces": FACES,
+    "tuned": TUNED,
+    "debug": debugging(PAPER, size=48, width=32, stages=1),
+}
 
 METHODS = [
     Method(

@@ -47,7 +47,7 @@ FERPLUS = Recipe(
     standardize=True,
     backbone="resnet18.tv_in1k",
     half_weights=True,
-    options={"stages": 3, "grid": 1, "start": "backbone"},
+    options={"stages": 3, "grid": 1, "start": "backbone", "border": 0.0},
 )
 FINE_TUNE = replace(
     FERPLUS,

@@ -11,9 +11,16 @@ from schemas.names import EMOTIONS
 from training.config.recipe import Option, Recipe, debugging
 from training.data.corpus import Tensors
 from training.interaction.inputs import INPUTS
+from training.methods.included import DEFAULT_MODEL
 from training.methods.method import Method, Network, Task
 
-OPTIONS: dict[str, Option] = {"slices": 9, "empathy": True, "side_by_side": False, "still": "", "folds": 0}
+OPTIONS: dict[str, Option] = {
+    "slices": 9,
+    "empathy": True,
+    "side_by_side": False,
+    "still": DEFAULT_MODEL,
+    "folds": 0,
+}
 _KERNELS = 16
 
 
@@ -101,6 +108,11 @@ METHODS = [
     Method("interaction_fcn", FullyConnected, INPUTS, _recipes()),
     Method("interaction_cnn", Convolutional, INPUTS, _recipes()),
     Method(
-        "interaction_lstm", Recurrent, INPUTS, _recipes(hidden=64), paper={"1,000 private TV clips": 0.752}
+        "interaction_lstm",
+        Recurrent,
+        INPUTS,
+        _recipes(hidden=64),
+        paper={"1,000 private TV clips": 0.752},
+        default_for="pair",
     ),
 ]

@@ -1,10 +1,13 @@
 """The first stages of a ResNet on each frame, from ImageNet's weights or from the included face model's."""
 
-from torch import Tensor, nn
+import functools
+
+from torch import nn
 from torch.nn import functional
 
 from schemas.errors import InputError
-from training.config.recipe import Recipe
+from training.config.recipe import Option, Recipe
+from training.data.augment import standardized
 from training.data.corpus import Tensors
 from training.methods.backbone import load_backbone
 from training.methods.included import INCLUDED
@@ -12,6 +15,8 @@ from training.methods.tensor_files import load_tensors
 
 FACE_MODEL = "ferplus"
 """As a recipe's `start`, it takes that model's trunk: three stages of a ResNet-18, for grey faces."""
+FACE_OPTIONS: dict[str, Option] = {"stages": 3, "grid": 1, "start": FACE_MODEL, "border": 0.1}
+"""With `size` 80, they give that trunk a clip's faces as it learnt them: 64 pixels, with no margin."""
 
 
 class FrameTrunk(nn.Module):
@@ -20,6 +25,12 @@ class FrameTrunk(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         stages, self.grid, start = (recipe.options[name] for name in ("stages", "grid", "start"))
+        self._standardizes = start == FACE_MODEL
+        self._border = round(recipe.options["border"] * recipe.size)
+        if 2 * self._border > recipe.size - 16:
+            raise InputError(
+                "border is the share of each side that is cut off. Give one from 0 to about 0.2."
+            )
         if start not in ("backbone", FACE_MODEL):
             raise InputError(f"start can't be {start!r}. Choose from: backbone, {FACE_MODEL}.")
         from_faces = start == FACE_MODEL and recipe.pretrained and not recipe.weights
@@ -42,16 +53,16 @@ class FrameTrunk(nn.Module):
                 "--set start=backbone."
             ) from None
 
-    def maps(self, faces: Tensor) -> Tensor:
-        """(B, T, C, H, W) faces to (B × T, channels, h, w)."""
-        maps: Tensor = self.layers(faces.flatten(0, 1))
-        return maps
-
     def forward(self, inputs: Tensors) -> Tensors:
-        faces = inputs["faces"]
-        maps = functional.adaptive_avg_pool2d(self.maps(faces), self.grid)
+        inner = slice(self._border, -self._border or None)
+        faces = inputs["faces"][..., inner, inner]
+        each = faces.flatten(0, 1)
+        if self._standardizes:  # As that model's own faces were, each by itself.
+            each = standardized(each[:, None])[:, 0]
+        maps = functional.adaptive_avg_pool2d(self.layers(each), self.grid)
         return {"features": maps.permute(0, 2, 3, 1).reshape(*faces.shape[:2], -1)}
 
 
+@functools.cache
 def face_weights() -> Tensors:
     return load_tensors(INCLUDED[FACE_MODEL].weights)[0]["network"]

@@ -1,7 +1,7 @@
 """How each kind of model gives every face of a source its scores."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from operator import attrgetter
@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pipelines.profiles import PROFILES
-from pipelines.sources.source import Span
+from pipelines.rejection import Rejected
+from pipelines.sources.source import Source, Span
 from schemas import storage
 from schemas.errors import InputError
 from schemas.geometry import Floats
@@ -22,6 +23,7 @@ from training.interaction.sequences import Expressions, held
 from training.interaction.slices import read_expressions, slice_numbers, still_weights
 from training.methods.included import find_checkpoint
 from training.methods.still import StillModel, finite
+from training.predict.extraction import extract_sources
 from training.predict.loading import Loader
 from training.predict.timeline import TrackFrames
 
@@ -45,15 +47,23 @@ class Adapter:
     """Where the model also takes typed expressions."""
 
 
-def load_adapter(weights: str, still: storage.Location | None, loader: Loader) -> Adapter:
+def load_adapter(
+    weights: str, still: storage.Location | None, baseline: Sequence[Source], loader: Loader
+) -> Adapter:
     model = loader.load(weights)
+    if bool(baseline) != (not isinstance(model, StillModel) and model.recipe.calibrate):
+        raise InputError(
+            "--baseline is for a calibrated model, and the checkpoint is none. Leave it out."
+            if baseline
+            else "This model is calibrated. Give --baseline, with varied unlabelled video of the one person."
+        )
     if isinstance(model, StillModel):
         adapter = _by_frame(model)
     else:
         from training.interaction.inputs import InteractionInputs
 
         pairs = isinstance(model.method.inputs, InteractionInputs)
-        adapter = _by_slices(model, still, loader) if pairs else _by_window(model, loader)
+        adapter = _by_slices(model, still, loader) if pairs else _by_window(model, baseline, loader)
     if still and not adapter.sequences:
         raise InputError("--still is for the interaction models, and the checkpoint is none. Leave it out.")
     return adapter
@@ -67,9 +77,17 @@ def _by_frame(model: StillModel) -> Adapter:
     return Adapter(Targets(model.kind, model.classes), settings, score, still=model)
 
 
-def _by_window(model: "TrainedModel", loader: Loader) -> Adapter:
+def _by_window(model: "TrainedModel", baseline: Sequence[Source], loader: Loader) -> Adapter:
     if model.settings is None:
         raise InputError(f"{model.url} wasn't trained on faces, so it can't be used on images or videos.")
+    if baseline:
+        try:
+            model = model.calibrated(
+                map(list, extract_sources(baseline, replace(model.settings, descriptors=False)))
+            )
+        except Rejected as rejection:
+            raise InputError(f"A file of --baseline gave no face ({rejection}). Leave it out.") from None
+    assert model.settings
     inputs, run = model.method.inputs, loader.item_scorer(model)
     least = getattr(inputs, "length", 1)
 

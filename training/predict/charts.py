@@ -92,7 +92,7 @@ def time_ticks(start: float, end: float) -> list[tuple[float, str]]:
 
 def _area(places: Sequence[Sequence[float]], tops: Sequence[int], base: int) -> str:
     """Steps from `base`, in one outline for each unbroken run."""
-    path, reached = [], None
+    path, reached = list[str](), None
     for (left, right), top in zip(places, tops, strict=True):
         if left != reached:
             path.append(f"{f'V{base}' if path else ''}M{left:g} {base}")

@@ -47,6 +47,13 @@ def make_parser() -> argparse.ArgumentParser:
         "--still", metavar="URL", help="for an interaction model: the still model that reads the two faces"
     )
     parser.add_argument(
+        "--baseline",
+        action="append",
+        default=[],
+        metavar="INPUT",
+        help="for a calibrated model: unlabelled video of the one person; may repeat",
+    )
+    parser.add_argument(
         "--predictor", metavar="FILE", help="a dlib 68-point model, in place of the checkpoint's"
     )
     parser.add_argument(
@@ -70,6 +77,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             min_face_size=options.min_face_size,
             exact=options.exact,
             still=options.still,
+            baseline=options.baseline,
             predictor=options.predictor,
             machine=Machine(device=options.device, quiet=options.quiet),
         )

@@ -63,7 +63,7 @@ def _exported(model: "TrainedModel") -> Graph | None:
     """A plugin's network is never exported, since its code may change under a cached graph."""
     profile = _profile(model)
     ours = type(model.scorer.network).__module__.startswith(_OUR_NETWORKS)
-    if not (ours and profile in _EXPORTED_PROFILES and _on_cpu(model)):
+    if model.recipe.calibrate or not (ours and profile in _EXPORTED_PROFILES and _on_cpu(model)):
         return None
     if graph := _cached(model.url, profile):
         return graph

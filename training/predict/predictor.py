@@ -1,6 +1,7 @@
 """From images, videos and folders to a prediction for each face in each frame."""
 
 import math
+import os
 import sys
 import tempfile
 from collections import Counter
@@ -75,6 +76,7 @@ class Predictor:
         still: storage.Location | None = None,
         predictor: storage.Location | None = None,
         min_face_size: float | None = None,
+        baseline: Sequence[storage.Location] = (),
         machine: Machine | None = None,
     ) -> None:
         self._machine = machine or Machine()
@@ -84,7 +86,8 @@ class Predictor:
         if not 0 <= self._min_face_size < math.inf:
             raise InputError(f"--min-face-size can't be {min_face_size}. Give a number of pixels, from 0 up.")
         included.say_which_fold(checkpoint, self.weights)
-        self._adapter = load_adapter(self.weights, still, Loader(self._machine, exact))
+        own_video = [one.source for path in baseline for one in list_examples(os.fspath(path), "clip", None)]
+        self._adapter = load_adapter(self.weights, still, own_video, Loader(self._machine, exact))
         # Whether the training faces came cropped says nothing of these.
         self._settings = replace(self._adapter.settings, cropped=cropped, decoder="pyav", descriptors=False)
         if predictor:

@@ -53,11 +53,8 @@ class Reading:
         frame, time, left, top, right, bottom, confidence, yaw, pitch, roll, size, hidden = row[:_MEASURES]
         withheld = "too_small" if size < self.min_face_size else "hidden" if hidden else None
         said = (None, {}, {}) if withheld else answer(self.targets, row[_MEASURES:])
-        return Prediction(
-            *(self.source, int(frame), time, track, (left, top, right, bottom)),
-            *said,
-            *(confidence, yaw, pitch, roll, size, withheld, self.columns),
-        )
+        place = self.source, int(frame), time, track, (left, top, right, bottom)
+        return Prediction(*place, *said, confidence, yaw, pitch, roll, size, withheld, self.columns)
 
     def rows(self, frames: TrackFrames, scores: Floats) -> NDArray[np.float64]:
         """What `prediction` takes. `scores` has a row a frame, or one for all."""

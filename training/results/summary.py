@@ -123,6 +123,10 @@ def summarize(run: RunRecord, finished: Finished) -> Results:
         overlap=overlap,
     )
     results.notes.extend([*_cautions(results, int(pooled.copied.sum())), *run.notes])
+    if run.recipe.get("calibrate"):
+        results.notes.append(
+            "Calibrated: each test person's own unlabelled video was used to find their mean."
+        )
     return results
 
 

@@ -4,6 +4,7 @@ import dlib
 import numpy as np
 import pytest
 import torch
+from skimage import data
 
 from pipelines.faces.cache import network, packaged_file, predictor_file
 from pipelines.faces.convert_networks import load_stage
@@ -42,7 +43,11 @@ def test_the_landmarks_match_dlib():
     predictor, corner = dlib.shape_predictor(predictor_file(None)), (CANVAS - BOX) // 2
     distances = []
     for subject in range(8):
-        frame = Frame.of(render_frame([Pose(subject, "happiness", subject / 8)]))
+        frame = Frame.of(
+            np.ascontiguousarray(
+                data.astronaut()[subject : 256 : 1 + subject % 2, 100 : 356 : 1 + subject % 2]
+            )
+        )
         canvas = frame.grey(canvas_around(search(frame)[0]), CANVAS, CANVAS)
         shape = predictor(canvas, dlib.rectangle(corner, corner, corner + BOX, corner + BOX))
         ours = landmarker().locate([Frame.of(canvas)], [Affine()])[0]

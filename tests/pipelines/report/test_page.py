@@ -10,7 +10,7 @@ from pipelines import build_dataset, synthetic
 from pipelines.report.command import main
 from pipelines.report.counts import take_census
 from pipelines.report.duplicates import find_copies
-from pipelines.report.quality_flags import find_doubts
+from pipelines.report.quality_flags import find_flagged
 from schemas import Settings
 from schemas.index import INDEX
 from schemas.manifest import StoredFile
@@ -51,13 +51,13 @@ def dataset(tmp_path):
     ids=lambda sign: next(iter(sign)),
 )
 def test_each_sign_alone_raises_a_doubt(sign):
-    doubts = find_doubts(index_of({}, sign, {}), Settings(), 10)
-    assert (list(doubts.reasons), len(doubts.reasons[1]), doubts.total) == ([1], 1, 1)
+    flagged = find_flagged(index_of({}, sign, {}), Settings(), 10)
+    assert (list(flagged.reasons), len(flagged.reasons[1]), flagged.total) == ([1], 1, 1)
 
 
 def test_the_worst_comes_first_and_an_example_only_once():
     index = index_of({"turn": 0.7}, {"example": "a", "turn": 0.8}, {"example": "a", "turn": 0.8, "jump": 2})
-    assert list(find_doubts(index, Settings(), 10).reasons) == [2, 0]
+    assert list(find_flagged(index, Settings(), 10).reasons) == [2, 0]
 
 
 def test_windows_and_classmates_are_not_copies():

@@ -1,0 +1,1 @@
+"""A data set as folders of images and two tables, for other tools."""

@@ -1,0 +1,3 @@
+from pipelines.export.command import main
+
+main()
