@@ -175,9 +175,6 @@ def example_table(dataset: Dataset) -> ExampleTable:
     )
 
 
-dataset_roster = example_table
-
-
 def dataset_corpus(dataset: Dataset, items: Items, filtered_out: Indices | None = None) -> Corpus:
     table = replace(example_table(dataset), filtered_out=filtered_out)
     known = {item.name: getattr(table, item.name) for item in fields(table)}
