@@ -102,7 +102,7 @@ def _gpu_works(machine: Machine, trains: bool) -> bool:
         cause = gpu.cuda_failure(_local_rank())
         raise InputError(f"torch {torch.__version__} can't use the GPU ({name}): {cause}.\n{gpu.REMEDY}")
     if machine.device == "cuda":
-        raise InputError("torch finds no GPU here. Check the driver, or use --device cpu.")
+        raise InputError("torch finds no GPU here for CUDA. Check the driver, or use --device cpu.")
     return False
 
 

@@ -1,14 +1,18 @@
+from dataclasses import replace
+
 import pytest
 
 from schemas import DamagedDataError, open_dataset, storage
+from schemas.settings import Settings
+from training.check.synthetic import striped_clip, write_dataset
 from training.engine.shard_cache import ShardCache
 
 
 @pytest.fixture(scope="module")
-def many_shards(build_stills):
-    return build_stills(
-        lambda rows: [row | {"subject": f"p{n // 2}"} for n, row in enumerate(rows[:24])], folds="loso"
-    )
+def many_shards(tmp_path_factory):
+    settings = Settings("still", size=32, grey=True, lossless=True)
+    clips = (replace(striped_clip(n, 1, settings), row={"fold": n // 2, "label": None}) for n in range(24))
+    return open_dataset(write_dataset(str(tmp_path_factory.mktemp("shards")), settings, clips))
 
 
 @pytest.fixture

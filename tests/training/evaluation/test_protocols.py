@@ -42,7 +42,9 @@ def test_copies_of_test_images_are_left_out_unless_asked_for(run_training, split
     assert [fold.trained_on for fold in folds] == [30, 31]
     assert (honest["copies_left_out"], honest["without_copies"], honest["scored"]) == (1, None, 6)
     assert (published["copies_left_out"], published["without_copies"]["scored"]) == (0, 5)
-    assert not honest["subject_independent"]
+    assert (honest["overlap"]["people"], honest["subject_independent"]) == ("face", True)
+    assert published["overlap"]["shared_people"] > 1  # The copy shows the test subject's face.
+    assert not published["subject_independent"]
     assert folds[0].history[-1].validation_accuracy is not None
 
 

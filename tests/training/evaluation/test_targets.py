@@ -16,7 +16,7 @@ from training.report.command import main as report
 
 CLASSES = ["happiness", "sadness", "surprise"]
 VALUES = {"happiness": (800, 0.3), "sadness": (200, -0.6), "surprise": (500, 0.9)}
-LEARN = ["--epochs", 25, "--set", "learning_rate=0.005", "standardize=true", "schedule=linear"]
+LEARN = ["--epochs", 35, "--set", "learning_rate=0.005", "standardize=true", "schedule=linear"]
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def column_set(build_stills):
         rows[1] |= {"Valence": "", "arousal": "", "AU12": "", "AU26": ""}
         return rows
 
-    return build_stills(edit, folds=2)
+    return build_stills(edit, folds=4)
 
 
 def table_of(*columns, labels=None):
@@ -58,7 +58,7 @@ def read(*columns, kind=None):
     ],
 )
 def test_each_kind_of_target_is_learnt(run_training, column_set, tmp_path, target, kind, measure, scored):
-    options = ["--target", *target, "--target-kind", kind, *LEARN, "validation=0.2", "mixup=0.1"]
+    options = ["--target", *target, "--target-kind", kind, *LEARN, "validation=0.1", "mixup=0.1"]
     results = run_training(column_set, *options)
     assert results[measure] > 0.7  # A constant answer gets 0.5 at most.
     assert (results["scored"], results["classes"]) == (scored, target)
@@ -92,10 +92,10 @@ def test_a_loader_gives_the_columns_with_nan_for_a_missing_value(column_set):
 def test_examples_with_votes_and_no_label_are_learnt_from(column_set):
     loaders = (
         training.fold_loader(column_set.url, fold, batch_size=64, target=CLASSES, target_kind="votes")
-        for fold in (0, 1)
+        for fold in range(4)
     )
     labels = torch.cat([batch["label"] for loader in loaders for batch in loader])
-    assert (len(labels), int((labels < 0).sum())) == (42, 6)
+    assert (len(labels), int((labels < 0).sum())) == (3 * 42, 3 * 6)
 
 
 def test_other_targets_need_another_folder(run_training, column_set, refusal):
