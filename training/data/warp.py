@@ -53,11 +53,14 @@ def warp_by_opencv(images: Tensor, maps: Floats, side: int) -> Tensor:
     from_pixels = np.array([[2 / side, 0, 1 / side - 1], [0, 2 / side, 1 / side - 1], [0, 0, 1]])
     matrices = np.broadcast_to(maps, (count, 2, 3)) @ from_pixels * (size / 2)
     matrices[:, :, 2] += (size - 1) / 2
-    warped = np.empty((count, frames, side, side, channels), np.uint8)
+    warped = np.empty((count, frames, side, side, channels), np.float32)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     for item, matrix, targets in zip(images.numpy(), matrices, warped, strict=True):
         for frame, target in zip(item, targets, strict=True):
-            cv2.warpAffine(frame, matrix, (side, side), target, flags, cv2.BORDER_REPLICATE)
+            # OpenCV warps floats faster than bytes, and a frame converted here is still in the cache.
+            cv2.warpAffine(
+                frame.astype(np.float32), matrix, (side, side), target, flags, cv2.BORDER_REPLICATE
+            )
     return torch.from_numpy(warped)
 
 
