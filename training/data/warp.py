@@ -44,7 +44,7 @@ def warp_by_grid(images: Tensor, maps: Floats, side: int) -> Tensor:
     x, y, offset = _on(images, maps)[:, None, None].unbind(-1)
     grid = (across[:, None] * x + across[:, None, None] * y + offset).expand(count, side, side, 2)
     warped: Tensor = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
-    return warped.round().view(count, frames, channels, side, side).permute(0, 1, 3, 4, 2).contiguous()
+    return warped.view(count, frames, channels, side, side).permute(0, 1, 3, 4, 2).contiguous()
 
 
 def warp_by_opencv(images: Tensor, maps: Floats, side: int) -> Tensor:
