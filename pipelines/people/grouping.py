@@ -30,7 +30,7 @@ class FaceGroups:
         tracks: Indices,
         descriptors: Callable[[Indices], pa.ChunkedArray],
     ) -> None:
-        """The arrays have an entry a sample: its listed row, and its track or NONE if it has no descriptor."""
+        """Each array has an entry a sample: its listed row, and its track or NONE with no descriptor."""
         self._rows = rows
         subject = encode(canonical_subjects(subjects))[0]
         self._named, described = subject != NONE, np.flatnonzero(tracks != NONE)
@@ -62,7 +62,7 @@ class FaceGroups:
         self.strangers[described] = odd[face]
 
     def _odd_faces(self, faces: Faces, owners: Indices, subjects: int) -> np.ndarray:
-        """Far from the other faces of their subject, or plainly nearer to another. Subjects are the first owners."""
+        """Far from their subject's other faces, or plainly nearer to another's. Subjects own first."""
         odd, counts = np.zeros(len(owners), bool), np.bincount(owners)[owners]
         means = self._means[:subjects].astype(np.float32)
         for part, vectors in faces.chunks() if subjects else ():
