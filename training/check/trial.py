@@ -52,7 +52,8 @@ class Trial:
         """A few words for each check that passes. One that fails raises AssertionError."""
         machine = replace(self.device.machine, workers=0)
         whole = self._train("whole", machine)
-        if self._stops("resumed", streamed := replace(machine, memory_gb=0)):
+        if whole.fold(_FOLD).history:  # A model that is fitted in one call has no epochs to resume.
+            self._stop("resumed", streamed := replace(machine, memory_gb=0))
             resumed = self._train("resumed", replace(streamed, workers=self.workers))
             _compare(whole, resumed, "the resumed run", _ROUNDED if self.device.cuda else _EXACT)
             yield "trains, resumes"
@@ -85,16 +86,16 @@ class Trial:
         train(self.method.name, data, output, recipe=self._recipe, fold=0, machine=machine)
         return RunFolder(output)
 
-    def _stops(self, name: str, machine: Machine) -> bool:
-        """Send SIGTERM after the first step. A model that is fitted in one call takes no step."""
+    def _stop(self, name: str, machine: Machine) -> None:
+        """Send SIGTERM after the first step."""
         try:
             with register_optimizer_step_post_hook(lambda *_: signal.raise_signal(signal.SIGTERM)):
                 self._train(name, machine)
         except SystemExit:
             if not storage.exists(RunFolder(self.folder / self.method.name / name).checkpoint(_FOLD)):
                 raise AssertionError("SIGTERM left no checkpoint") from None
-            return True
-        return False
+        else:
+            raise AssertionError("SIGTERM didn't stop the run")
 
 
 def _compare(run: RunFolder, other: RunFolder, title: str, tolerance: _Tolerance) -> str:
