@@ -14,14 +14,17 @@ from training.data.corpus import Tensors
 from training.data.faces import PROFILE_INPUTS
 from training.methods.backbone import load_vgg_layers, normalization
 from training.methods.method import Method, Network, Task
+from training.models.resnet_trunk import face_trunk
 
 _CONV4_2, _CONV5_2 = 21, 28
 """How many of VGG-16's layers lead up to each, with its ReLU."""
-_STRIDE, _CHANNELS, _LEAST_SIZE = 8, 512, 64
+_STRIDE, _LEAST_SIZE = 8, 64
 
 
 class PatchTrunk(nn.Module):
     """Gives `patches`, (B, T, 24, 6, 6, 512) at 224 pixels, and `whole`, (B, T, 1, 14, 14, 512)."""
+
+    channels = (512, 512)
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
@@ -31,7 +34,7 @@ class PatchTrunk(nn.Module):
             )
         layers = load_vgg_layers(recipe, _CONV5_2)
         self.early, self.late = layers[:_CONV4_2], layers[_CONV4_2:]
-        self.window = round(patch_side(recipe.size) / _STRIDE)
+        self.window, self.side = round(patch_side(recipe.size) / _STRIDE), recipe.size // (2 * _STRIDE)
 
     def forward(self, inputs: Tensors) -> Tensors:
         patches, whole = [], []
@@ -41,6 +44,30 @@ class PatchTrunk(nn.Module):
             patches.append(cut_windows(maps.permute(0, 2, 3, 1), centers, self.window))
             whole.append(self.late(maps).permute(0, 2, 3, 1)[:, None])
         return {"patches": torch.stack(patches), "whole": torch.stack(whole)}
+
+
+class FacePatchTrunk(nn.Module):
+    """The same from the included face model: patches of its second stage, and the whole of its third."""
+
+    channels = (128, 256)
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        if recipe.size < _LEAST_SIZE:
+            raise InputError(f"acnn_bilstm needs a size of {_LEAST_SIZE} or more.")
+        self.resnet = face_trunk(recipe)
+        inner = recipe.size - 2 * self.resnet.border
+        self._zoom = recipe.size / inner
+        self.window, self.side = round(patch_side(recipe.size) / _STRIDE), math.ceil(inner / (2 * _STRIDE))
+
+    def forward(self, inputs: Tensors) -> Tensors:
+        clips, layers = inputs["faces"].shape[:2], self.resnet.layers
+        maps = layers[:-1](self.resnet.frames(inputs["faces"]))
+        centers = (inputs["centers"].flatten(0, 1) - 0.5) * self._zoom + 0.5
+        return {
+            "patches": cut_windows(maps.permute(0, 2, 3, 1), centers, self.window).unflatten(0, clips),
+            "whole": layers[-1](maps).permute(0, 2, 3, 1)[:, None].unflatten(0, clips),
+        }
 
 
 def cut_windows(maps: Tensor, centers: Tensor, window: int) -> Tensor:
@@ -80,12 +107,10 @@ class UnitNorm(nn.Module):
 class GatedUnits(nn.Module):
     """For each region, a feature and the one weight that an attention net gives it."""
 
-    def __init__(self, units: int, side: int, width: int) -> None:
+    def __init__(self, units: int, side: int, channels: int, width: int) -> None:
         super().__init__()
-        self.feature = nn.Sequential(
-            UnitLinear(units, side * side * _CHANNELS, width), UnitNorm(units, width)
-        )
-        self.convolution = UnitLinear(units, _CHANNELS, 128)
+        self.feature = nn.Sequential(UnitLinear(units, side * side * channels, width), UnitNorm(units, width))
+        self.convolution = UnitLinear(units, channels, 128)
         self.gate = nn.Sequential(
             *(UnitNorm(units, 128), UnitLinear(units, 128, 64), nn.ReLU()),
             *(UnitLinear(units, 64, 1), nn.Sigmoid()),
@@ -95,7 +120,7 @@ class GatedUnits(nn.Module):
         """(N, units, side, side, C) to (units, N, 1)."""
         count, units = regions.shape[:2]
         pooled = functional.max_pool2d(regions.flatten(0, 1).permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
-        cells = pooled.unflatten(0, (count, units)).transpose(0, 1).reshape(units, -1, _CHANNELS)
+        cells = pooled.unflatten(0, (count, units)).transpose(0, 1).reshape(units, -1, regions.shape[-1])
         weights: Tensor = self.gate(self.convolution(cells).relu().unflatten(1, (count, -1)).mean(2))
         return weights
 
@@ -107,10 +132,11 @@ class GatedUnits(nn.Module):
 class AttentionBiLstm(Network):
     def __init__(self, task: Task) -> None:
         super().__init__()
-        self.trunk = trunk = PatchTrunk(task.recipe)
-        self.mean, self.std = normalization(task.recipe)
-        self.patches = GatedUnits(PATCH_COUNT, trunk.window, 64)
-        self.whole = GatedUnits(1, task.recipe.size // (2 * _STRIDE), 512)
+        recipe = task.recipe
+        self.trunk = trunk = FacePatchTrunk(recipe) if recipe.options["face_trunk"] else PatchTrunk(recipe)
+        self.mean, self.std = normalization(recipe)
+        self.patches = GatedUnits(PATCH_COUNT, trunk.window, trunk.channels[0], 64)
+        self.whole = GatedUnits(1, trunk.side, trunk.channels[1], 512)
         self.lstm = nn.LSTM(PATCH_COUNT * 64 + 512, 256, batch_first=True, bidirectional=True)
         self.classifier = nn.Sequential(
             nn.Dropout(task.recipe.dropout),
@@ -142,8 +168,17 @@ PAPER = Recipe(
     channels=3,
     backbone="vgg16.tv_in1k",
     freeze=True,
+    options={"face_trunk": False},
 )
-RECIPES = {"paper": PAPER, "small": replace(PAPER, epochs=30, size=112), "debug": debugging(PAPER, size=64)}
+FACES = replace(
+    PAPER, epochs=15, size=80, channels=1, backbone="resnet18.tv_in1k", options={"face_trunk": True}
+)
+RECIPES = {
+    "paper": PAPER,
+    "small": replace(PAPER, epochs=30, size=112),
+    "faces": FACES,
+    "debug": debugging(PAPER, size=64),
+}
 
 METHODS = [
     Method("acnn_bilstm", AttentionBiLstm, PROFILE_INPUTS["micro"], RECIPES, paper={"CASME II": 0.6904})

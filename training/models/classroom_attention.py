@@ -1,5 +1,7 @@
 """Spatial and temporal non-local attention over one student's face, then a small CNN."""
 
+from dataclasses import replace
+
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -7,8 +9,10 @@ from training.config.recipe import Recipe, debugging
 from training.data.corpus import Tensors
 from training.data.faces import PROFILE_INPUTS
 from training.methods.method import Method, Network, Task
+from training.models.resnet_trunk import face_trunk
 
 _WIDTH, _GRID, _PERIODS = 32, 6, 4
+_FACE_GRID = 2
 
 
 class NonLocal(nn.Module):
@@ -30,18 +34,16 @@ class NonLocal(nn.Module):
 class ClassroomNetwork(Network):
     def __init__(self, task: Task) -> None:
         super().__init__()
-        self.stem = nn.Sequential(
-            *(
+        if task.recipe.options["face_trunk"]:
+            self.trunk = trunk = face_trunk(task.recipe, border=0.0, grid=_FACE_GRID)
+            layers: list[nn.Module] = [nn.Conv2d(trunk.width // _FACE_GRID**2, _WIDTH, 1, bias=False)]
+        else:
+            layers = [
                 nn.Conv2d(task.recipe.channels, 16, 4, stride=4, bias=False),
-                nn.BatchNorm2d(16),
-                nn.ReLU(True),
-            ),
-            *(
+                *(nn.BatchNorm2d(16), nn.ReLU(True)),
                 nn.Conv2d(16, _WIDTH, 3, stride=2, padding=1, bias=False),
-                nn.BatchNorm2d(_WIDTH),
-                nn.ReLU(True),
-            ),
-        )
+            ]
+        self.stem = nn.Sequential(*layers, nn.BatchNorm2d(_WIDTH), nn.ReLU(True))
         self.spatial, self.temporal = NonLocal(), NonLocal()
         self.cnn = nn.Sequential(
             nn.Conv3d(_WIDTH, 64, (5, 3, 3), (3, 2, 2), (2, 1, 1), bias=False),
@@ -57,8 +59,12 @@ class ClassroomNetwork(Network):
             nn.Dropout(task.recipe.dropout), nn.Linear(64 * _PERIODS, task.classes)
         )
 
-    def cells(self, faces: Tensor) -> Tensor:
+    def cells(self, inputs: Tensors) -> Tensor:
         """(B, T, 36, C)."""
+        if "features" in inputs:
+            faces = inputs["features"].unflatten(2, (_FACE_GRID, _FACE_GRID, -1)).permute(0, 1, 4, 2, 3)
+        else:
+            faces = inputs["faces"]
         maps = self.stem(faces.flatten(0, 1))
         if maps.shape[-1] != _GRID:
             maps = functional.adaptive_avg_pool2d(maps, _GRID)
@@ -66,14 +72,14 @@ class ClassroomNetwork(Network):
         return cells
 
     def head(self, inputs: Tensors) -> Tensor:
-        cells = self.cells(inputs["faces"])
+        cells = self.cells(inputs)
         cells = cells + self.spatial(cells)[0] + self.temporal(cells.transpose(1, 2))[0].transpose(1, 2)
         volume = cells.unflatten(2, (_GRID, _GRID)).permute(0, 4, 1, 2, 3)
         logits: Tensor = self.classifier(self.cnn(volume))
         return logits
 
     def attention(self, inputs: Tensors) -> Tensors:
-        cells = self.cells(inputs["faces"])
+        cells = self.cells(inputs)
         return {
             "map": self.spatial(cells)[1].float().mean((1, 2)).unflatten(1, (_GRID, _GRID)),
             "frames": self.temporal(cells.transpose(1, 2))[1].float().mean((1, 2)),
@@ -96,6 +102,22 @@ PAPER = Recipe(
     jitter=0.2,
     size=48,
     channels=1,
+    options={"face_trunk": False},
+)
+FACES = replace(
+    PAPER,
+    epochs=6,
+    learning_rate=1e-3,
+    dropout=0.3,
+    label_smoothing=0.1,
+    flip=False,
+    rotate=0,
+    zoom=0,
+    shift=0,
+    jitter=0,
+    size=64,
+    freeze=True,
+    options={"face_trunk": True},
 )
 
 METHODS = [
@@ -103,6 +125,6 @@ METHODS = [
         "classroom_attention",
         ClassroomNetwork,
         PROFILE_INPUTS["classroom"],
-        {"paper": PAPER, "debug": debugging(PAPER)},
+        {"paper": PAPER, "faces": FACES, "debug": debugging(PAPER)},
     )
 ]

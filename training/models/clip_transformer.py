@@ -46,6 +46,19 @@ class Transformer(nn.Module):
         return self.norm(self.mlp(tokens[:, 0]) + tokens[:, 0]), weights
 
 
+class Changes(nn.Module):
+    """How far each frame's features lie from the segment's mean, which holds most of who the person is."""
+
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.norm, self.dropout = nn.BatchNorm1d(width, affine=False), nn.Dropout(dropout)
+
+    def forward(self, features: Tensor) -> Tensor:
+        changes = (features.float() - features.float().mean(1, keepdim=True)).abs()
+        normalized: Tensor = self.dropout(self.norm(changes.flatten(0, 1)))
+        return normalized.view_as(features)
+
+
 class ClipNetwork(Network):
     def __init__(self, task: Task, lstm: bool, transformer: bool) -> None:
         super().__init__()
@@ -53,6 +66,7 @@ class ClipNetwork(Network):
         width = options["width"]
         self.trunk = trunk = FrameTrunk(task.recipe)
         self.mean, self.std = normalization(task.recipe)
+        self.changes = Changes(trunk.width, task.recipe.dropout) if options["changes"] else nn.Identity()
         self.project = nn.Sequential(nn.Linear(trunk.width, width), nn.LayerNorm(width))
         self.lstm = nn.LSTM(width, width, batch_first=True) if lstm else None
         self.transformer = Transformer(width, options["depth"], options["heads"]) if transformer else None
@@ -61,7 +75,7 @@ class ClipNetwork(Network):
         )
 
     def head(self, inputs: Tensors) -> Tensor:
-        frames = self.project(inputs["features"])
+        frames = self.project(self.changes(inputs["features"]))
         features = []
         if self.lstm is not None:
             features.append(self.lstm(frames)[0][:, -1])
@@ -73,7 +87,8 @@ class ClipNetwork(Network):
     def attention(self, inputs: Tensors) -> Tensors:
         if self.transformer is None:
             return {}
-        return {"frames": self.transformer(self.project(inputs["features"]), weigh=True)[1][:, 0, 1:]}
+        frames = self.project(self.changes(inputs["features"]))
+        return {"frames": self.transformer(frames, weigh=True)[1][:, 0, 1:]}
 
 
 PAPER = Recipe(
@@ -93,6 +108,7 @@ PAPER = Recipe(
         "grid": 1,
         "start": "backbone",
         "border": 0.0,
+        "changes": False,
     },
 )
 FROZEN = replace(
@@ -110,16 +126,15 @@ FROZEN = replace(
 )
 FACES = replace(
     FROZEN,
-    epochs=10,
+    epochs=3,
     dropout=0.3,
     label_smoothing=0.1,
     size=80,
     channels=1,
-    options=FROZEN.options | FACE_OPTIONS,
+    options=FROZEN.options | FACE_OPTIONS | {"changes": True},
 )
 TUNED = replace(
     FACES,
-    epochs=3,
     batch_size=8,
     learning_rate=3e-4,
     freeze=False,

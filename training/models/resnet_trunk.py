@@ -1,8 +1,9 @@
 """The first stages of a ResNet on each frame, from ImageNet's weights or from the included face model's."""
 
 import functools
+from dataclasses import replace
 
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 
 from schemas.errors import InputError
@@ -26,8 +27,8 @@ class FrameTrunk(nn.Module):
         super().__init__()
         stages, self.grid, start = (recipe.options[name] for name in ("stages", "grid", "start"))
         self._standardizes = start == FACE_MODEL
-        self._border = round(recipe.options["border"] * recipe.size)
-        if 2 * self._border > recipe.size - 16:
+        self.border = round(recipe.options["border"] * recipe.size)
+        if 2 * self.border > recipe.size - 16:
             raise InputError(
                 "border is the share of each side that is cut off. Give one from 0 to about 0.2."
             )
@@ -53,14 +54,21 @@ class FrameTrunk(nn.Module):
                 "--set start=backbone."
             ) from None
 
+    def frames(self, faces: Tensor) -> Tensor:
+        """(B, T, C, H, W) faces to the (B × T, C, h, w) that `layers` takes."""
+        inner = slice(self.border, -self.border or None)
+        each = faces[..., inner, inner].flatten(0, 1)
+        # As the face model's own faces were, each by itself.
+        return standardized(each[:, None])[:, 0] if self._standardizes else each
+
     def forward(self, inputs: Tensors) -> Tensors:
-        inner = slice(self._border, -self._border or None)
-        faces = inputs["faces"][..., inner, inner]
-        each = faces.flatten(0, 1)
-        if self._standardizes:  # As that model's own faces were, each by itself.
-            each = standardized(each[:, None])[:, 0]
-        maps = functional.adaptive_avg_pool2d(self.layers(each), self.grid)
-        return {"features": maps.permute(0, 2, 3, 1).reshape(*faces.shape[:2], -1)}
+        maps = functional.adaptive_avg_pool2d(self.layers(self.frames(inputs["faces"])), self.grid)
+        return {"features": maps.permute(0, 2, 3, 1).reshape(*inputs["faces"].shape[:2], -1)}
+
+
+def face_trunk(recipe: Recipe, **options: Option) -> FrameTrunk:
+    """For a model whose own recipe has none of a `FrameTrunk`'s options."""
+    return FrameTrunk(replace(recipe, backbone="resnet18.tv_in1k", options=FACE_OPTIONS | options))
 
 
 @functools.cache

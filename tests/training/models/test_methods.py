@@ -62,7 +62,7 @@ def test_a_window_lies_around_its_point_and_inside_the_map():
 
 def test_each_batched_unit_sees_its_own_patch_alone():
     torch.manual_seed(0)
-    units, regions = GatedUnits(3, 4, 8).eval(), torch.randn(2, 3, 4, 4, 512)
+    units, regions = GatedUnits(3, 4, 512, 8).eval(), torch.randn(2, 3, 4, 4, 512)
     changed = regions.clone()
     changed[1, 2] += 1
     moved = (units(regions) != units(changed)).view(2, 3, 8).any(2)
