@@ -6,18 +6,10 @@ import tempfile
 from pathlib import Path
 
 NAMES = (
-    "extraction",
-    "workers",
-    "large_frames",
-    "scenes",
-    "profiles",
-    "streaming",
-    "training",
-    "gpu",
-    "prediction",
-    "expressions",
-    "scale",
-    "skin",
+    *("extraction", "workers", "large_frames", "long_recording", "scenes", "profiles", "faces", "skin"),
+    *("scale", "driver", "slow_store", "export"),
+    *("streaming", "training", "training_patches", "gpu"),
+    *("prediction", "prediction_stream", "prediction_export", "expressions"),
 )
 
 

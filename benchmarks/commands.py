@@ -3,6 +3,7 @@
 import os
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 import tarfile
@@ -39,6 +40,12 @@ def build(source, output, *options):
     """A first build: the output is emptied beforehand."""
     shutil.rmtree(output, ignore_errors=True)
     return timed("pipelines.run", "--source", source, "--output", output, *options)
+
+
+def medians(*measurements):
+    """Of three runs of each. They take turns, so that a slow minute slows all."""
+    runs = [[measure() for measure in measurements] for _ in range(3)]
+    return [statistics.median(figures) for figures in zip(*runs, strict=True)]
 
 
 def real_videos(*patterns):

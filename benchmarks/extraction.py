@@ -13,41 +13,50 @@ from pathlib import Path
 import av
 import numpy as np
 
-from benchmarks.commands import ROOT, build, real_videos, repeated, timed
+from benchmarks.commands import ROOT, build, medians, real_videos, repeated, timed
+from benchmarks.footage import count_frames, reencoded
 from benchmarks.quality import compare
 from benchmarks.table import Row
 from schemas import open_dataset
 
 ONE_FACE = ("crema-d/1*", "intel/*.mkv", "misc/Wolfgang*", "ravdess/01-*")
-FRAMES = 20_000
+FRAMES = 16_000
 RATE = "frames/CPU-s"
 
 
 def measure(work):
-    clips = real_videos(*ONE_FACE)
+    java = real_videos("java-sed/*.mp4")
+    sets = {
+        "13 clips of four sources, 360p to 480p": real_videos(*ONE_FACE),
+        "Java-SED, 360×270": java,
+        "Java-SED re-encoded, 640×480 at 25 fps": [
+            reencoded([clip], work / "480p" / clip.name, (640, 480), 25) for clip in java[::7]
+        ],
+    }
+    for number, (name, clips) in enumerate(sets.items()):
+        row = _beside_mediapipe(name, clips, work / str(number))
+        yield row
+        if not number:
+            yield Row(row.path, row.ours, RATE, "stock script", stock_rate(clips, work / "stock"), 20, 30)
+            yield Row(
+                row.path, row.ours, RATE, "tuned stock script", stock_rate(clips, work / "tuned", "--tuned")
+            )
+            yield from _gate("", open_dataset(work / "0" / "out"), clips, work / "stock")
+    stock_rate(java[::25], work / "stock")
+    yield from _gate(" on Java-SED", open_dataset(work / "1" / "out"), java[::25], work / "stock")
+
+
+def _beside_mediapipe(name, clips, work):
     frames = count_frames(clips)
     times = math.ceil(FRAMES / frames)
-    source = repeated(clips, times, work / "clips")
-    ours = frames * times / build(source, work / "out", "--size", 224).cpu_seconds
-
-    peer = timed("benchmarks.mediapipe_peer", work / "mediapipe", *clips * 3, python=_mediapipe_python())
-    stock, tuned = stock_rate(clips, work / "stock"), stock_rate(clips, work / "tuned", "--tuned")
-    name = "Extraction, one face, 360p-480p, 224 crops"
-    return [
-        Row(name, ours, RATE, "MediaPipe Face Mesh", 3 * frames / float(peer.printed), 1.5, 2),
-        Row(name, ours, RATE, "stock script", stock, 20, 30),
-        Row(name, ours, RATE, "tuned stock script", tuned),
-        *_gate(open_dataset(work / "out"), clips, work / "stock"),
-    ]
-
-
-def count_frames(paths):
-    total = 0
-    for path in paths:
-        with av.open(str(path)) as video:
-            video.streams.video[0].codec_context.thread_count = 1
-            total += sum(1 for _ in video.decode(video=0))
-    return total
+    source, some = repeated(clips, times, work / "clips"), clips[:: 7 if times == 1 else 1]
+    ours, theirs = medians(
+        lambda: build(source, work / "out", "--size", 224).cpu_seconds,
+        lambda: float(
+            timed("benchmarks.mediapipe_peer", work / "peer", *some, python=mediapipe_python()).printed
+        ),
+    )
+    return Row(name, frames * times / ours, RATE, "MediaPipe", count_frames(some) / theirs, 2, 3)
 
 
 def stock_rate(paths, output, *options):
@@ -55,7 +64,7 @@ def stock_rate(paths, output, *options):
     return int(frames) / float(seconds)
 
 
-def _gate(dataset, clips, stock):
+def _gate(where, dataset, clips, stock):
     samples = defaultdict(list)
     for sample in dataset:
         if sample.source.startswith("0-"):
@@ -65,19 +74,19 @@ def _gate(dataset, clips, stock):
     distance = float(np.median(np.concatenate([clip.distances for clip in found])))
     jitter = max(clip.jitter / clip.stock_jitter for clip in found)
     return [
-        Row("Gate: stock's frames that are kept", kept, "%", must=99),
+        Row(f"Gate{where}: stock's frames that are kept", kept, "%", must=99),
         Row(
-            "Gate: median landmark distance from stock",
+            f"Gate{where}: median landmark distance from stock",
             distance,
             "eye spans",
             must=0.03,
             lower_is_better=True,
         ),
-        Row("Gate: crop jitter, worst clip", jitter, "of stock's", must=1, lower_is_better=True),
+        Row(f"Gate{where}: crop jitter, worst clip", jitter, "of stock's", must=1, lower_is_better=True),
     ]
 
 
-def _mediapipe_python():
+def mediapipe_python():
     """MediaPipe pins old versions of NumPy and protobuf."""
     folder = Path(os.environ.get("FACESHARDS_MEDIAPIPE", ROOT / ".peers" / "mediapipe"))
     if not folder.exists():

@@ -1,42 +1,36 @@
 """One-face extraction on large frames, beside decoding alone."""
 
+import math
 import time
 
-import av
-import cv2
-
-from benchmarks.commands import cpu_seconds_a_copy, real_videos
-from benchmarks.extraction import count_frames
+from benchmarks.commands import build, medians, real_videos, repeated
+from benchmarks.footage import count_frames, reencoded
 from benchmarks.table import Row
-from pipelines.media.video import read_video
+
+FRAMES = 4000
 
 
 def measure(work):
+    """The one real 1080p clip is a crowd, so the 720p portraits are enlarged."""
     hd = real_videos("ravdess/sample_*")
-    usual, light = ([_enlarged(hd[1], work / f"{preset}.mp4", preset)] for preset in ("medium", "ultrafast"))
-    return [
-        _beside_decoding("Extraction at 720p", hd, 30, work / "720p"),
-        _beside_decoding("Extraction at 1080p, x264's default preset", usual, 50, work / "usual"),
-        _beside_decoding("Extraction at 1080p, x264's ultrafast preset", light, 50, work / "light"),
-    ]
+    enlarged = [reencoded([clip], work / clip.name, (1920, 1080), crf="18") for clip in hd]
+    for name, clips in (("720p", hd), ("1080p", enlarged)):
+        times = math.ceil(FRAMES / count_frames(clips))
+        source = repeated(clips, times, work / name)
+        yield beside_decoding(f"Every frame at {name}", source, clips, times, work, (), 1.5, 1.25)
 
 
-def _enlarged(clip, path, preset):
-    """The one real 1080p clip is a crowd, so a 720p portrait is enlarged."""
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", 30, {"preset": preset, "crf": "18"}, width=1920, height=1080)
-        for frame in read_video(str(clip)):
-            picture = cv2.resize(frame.rgb(), (1920, 1080), interpolation=cv2.INTER_CUBIC)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
-        container.mux(stream.encode())
-    return path
+def beside_decoding(name, source, clips, times, work, options, must, goal):
+    """`source` holds the frames of `clips` so many `times`."""
+    frames = count_frames(clips)
 
+    def decoding():
+        start = time.process_time()
+        count_frames(clips * 2)
+        return 1000 * (time.process_time() - start) / frames / 2
 
-def _beside_decoding(name, paths, times, work):
-    start = time.process_time()
-    frames = count_frames(paths * 3) / 3
-    decoding = (time.process_time() - start) / 3
-    ours = cpu_seconds_a_copy(paths, times, work, "--size", 224)
-    return Row(
-        name, 1000 * ours / frames, "CPU-ms/frame", "decoding alone", 1000 * decoding / frames, 2, 1.5, True
-    )
+    def extraction():
+        return 1000 * build(source, work / "out", "--size", 224, *options).cpu_seconds / frames / times
+
+    ours, theirs = medians(extraction, decoding)
+    return Row(name, ours, "CPU-ms/frame", "decoding every frame", theirs, must, goal, True)

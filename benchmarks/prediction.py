@@ -55,7 +55,7 @@ def _one_face():
 
 
 def _photos(work):
-    """A folder of links, two to each photo."""
+    """Two copies of each photo."""
     if real := (DATA / "fairface.tar.gz").exists():
         with tarfile.open(DATA / "fairface.tar.gz") as archive:
             archive.extractall(work / "originals", filter="data")

@@ -5,7 +5,8 @@ import itertools
 from PIL import Image
 
 from benchmarks.commands import build, real_videos, repeated, timed, unpacked_fer2013
-from benchmarks.extraction import ONE_FACE, RATE, count_frames
+from benchmarks.extraction import ONE_FACE, RATE
+from benchmarks.footage import count_frames
 from benchmarks.table import Row
 from pipelines.media.video import read_video
 

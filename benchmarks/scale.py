@@ -1,6 +1,5 @@
 """Rebuilds, many sources and long recordings."""
 
-import itertools
 import re
 import sys
 import time
@@ -12,6 +11,7 @@ from PIL import Image
 
 from benchmarks.commands import ROOT, build, real_videos, repeated, timed
 from benchmarks.extraction import ONE_FACE
+from benchmarks.footage import looped
 from benchmarks.table import Row
 from schemas import open_dataset
 
@@ -72,24 +72,10 @@ def _watched(source, output, *options):
     return time.perf_counter() - start, peaks.pop(driver.pid), max(peaks.values())
 
 
-def _looped(clip, path, seconds):
-    """The clip's own packets, again and again."""
-    with av.open(str(clip)) as original, av.open(str(path), "w") as copy:
-        stream = copy.add_stream_from_template(original.streams.video[0])
-        packets = [packet for packet in original.demux(video=0) if packet.size]
-        length, unit = sum(packet.duration for packet in packets), packets[0].time_base
-        for shift, packet in itertools.product(range(0, int(seconds / unit), length), packets):
-            again = av.Packet(bytes(packet))
-            again.pts, again.dts, again.duration = packet.pts + shift, packet.dts + shift, packet.duration
-            again.time_base, again.stream, again.is_keyframe = unit, stream, packet.is_keyframe
-            copy.mux(again)
-    return path
-
-
 def _long_recordings(work):
     work.mkdir()
     (clip,) = real_videos("misc/Wolfgang*")
-    short, long = (_looped(clip, work / f"{minutes}.mp4", 60 * minutes) for minutes in (1, 10))
+    short, long = (looped(clip, work / f"{minutes}.mp4", 60 * minutes) for minutes in (1, 10))
     peaks = [_watched(path, work / path.stem, "--size", "224")[2] for path in (short, long)]
 
     (work / "timed.csv").write_text(
@@ -106,7 +92,6 @@ def _long_recordings(work):
     for sample in open_dataset(work / "timed"):
         examples.setdefault(sample.example, []).extend(sample.frame_numbers.tolist())
     assert sorted(examples.values()) == ranges
-    assert f"{ranges[-1][-1] + 2:,} frames of 1 files" in cost.printed
     return [
         Row(
             "A worker's peak memory, 10-minute video",

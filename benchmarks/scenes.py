@@ -5,7 +5,8 @@ import itertools
 from PIL import Image
 
 from benchmarks.commands import cpu_seconds_a_copy, real_videos
-from benchmarks.extraction import RATE, count_frames, stock_rate
+from benchmarks.extraction import RATE, stock_rate
+from benchmarks.footage import count_frames
 from benchmarks.table import Row
 from pipelines.media.video import read_video
 

@@ -1,7 +1,8 @@
 """Two workers beside one, by the clock."""
 
 from benchmarks.commands import build, real_videos, repeated
-from benchmarks.extraction import ONE_FACE, count_frames
+from benchmarks.extraction import ONE_FACE
+from benchmarks.footage import count_frames
 from benchmarks.table import Row
 
 TIMES = 30

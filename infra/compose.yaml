@@ -74,7 +74,8 @@ services:
     <<: *client
     profiles: [jobs]
     build: {context: .., target: trainer}
-    command: [--model=clip_transformer, "--data=s3://faceshards/data", "--output=s3://faceshards/run"]
+    command:
+      [--model=clip_transformer, "--data=s3://faceshards/data", "--output=s3://faceshards/run", --device=cuda]
     depends_on: [store]
     shm_size: 2g
     gpus: all

@@ -20,7 +20,7 @@ spec:
       containers:
         - name: train
           image: faceshards-trainer
-          args: [--model=$(MODEL), --data=$(DATA), --output=$(RUN), --fold=$(FOLD)]
+          args: [--model=$(MODEL), --data=$(DATA), --output=$(RUN), --fold=$(FOLD), --device=cuda]
           env:
             - name: FOLD
               valueFrom:
