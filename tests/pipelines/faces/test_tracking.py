@@ -4,7 +4,8 @@ import pytest
 
 from pipelines.media.video import read_video
 from pipelines.rejection import Rejected
-from pipelines.synthetic import Pose, render_frame, write_video
+from pipelines.synthetic import Pose, render_clip, render_frame, write_video
+from pipelines.synthetic.scenes import sway
 
 
 def numbers(samples):
@@ -55,11 +56,37 @@ def test_shot_and_reverse_shot_give_two_people(extract, tmp_path, backdrops):
     ]
 
 
-def test_the_main_face_has_the_most_area_over_all_its_shots(extract, tmp_path):
+def test_the_main_face_is_the_most_present_over_all_its_shots(extract, tmp_path):
     shots = [0] * 8 + [1] * 12 + [0] * 8 + [2] * 4 + [0] * 8
     frames = (render_frame([Pose(shot)] * (shot < 2), backdrop=shot) for shot in shots)
     (samples,) = extract(write_video(tmp_path / "a.mp4", frames)).values()
     assert numbers(samples) == [number for number, shot in enumerate(shots) if shot == 0]
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_turned_video_without_a_tag_gives_upright_crops(extract, tmp_path, turns):
+    frames = render_clip(frames=6)
+    ((upright,),) = extract(write_video(tmp_path / "a.mp4", frames)).values()
+    ((turned,),) = extract(write_video(tmp_path / "b.mp4", np.rot90(frames, turns, (1, 2)))).values()
+    assert np.corrcoef(turned.faces.ravel(), upright.faces.ravel())[0, 1] > 0.9
+    assert (turned.poses[:, 2] - upright.poses[:, 2] + 90 * turns + 180) % 360 == pytest.approx(
+        [180] * 6, abs=8
+    )
+
+
+def test_a_larger_picture_on_the_wall_is_not_the_main_face(extract, tmp_path):
+    person = sway(Pose(0, "happiness", x=0.25, scale=0.3), np.linspace(0, 1, 40), np.random.default_rng(0))
+    frames = (render_frame([Pose(1, x=0.72, scale=0.45), pose], (480, 240)) for pose in person)
+    (samples,) = extract(write_video(tmp_path / "a.mp4", frames)).values()
+    assert centres(samples).max() < 240
+
+
+def test_a_dissolve_to_someone_else_gives_two_tracks(extract, tmp_path):
+    first, second = (render_frame([Pose(subject)], backdrop=subject) for subject in (0, 1))
+    shares = np.interp(np.arange(200), (70, 100), (0, 1))
+    frames = (cv2.addWeighted(first, 1 - share, second, share, 0) for share in shares)
+    before, after = extract(write_video(tmp_path / "a.mp4", frames), "classroom").values()
+    assert numbers(before)[:70] == list(range(70)) and numbers(after)[-90:] == list(range(110, 200))
 
 
 def test_the_skin_detector_follows_a_face(extract, tmp_path):
