@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with command_errors():
         for flag in beam_options:
             if near := difflib.get_close_matches(
-                flag.partition("=")[0], parser._option_string_actions, 1, 0.85
+                flag.partition("=")[0], parser._option_string_actions, 1, 0.88
             ):
                 raise InputError(f"{flag} is not an option. Did you mean {near[0]}?")
         from pipelines.driver import build

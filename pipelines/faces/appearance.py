@@ -57,6 +57,11 @@ def changed_beside(scene: Floats, before: Floats, frame: Frame, faces: Sequence[
     return bool(np.count_nonzero(change > _CHANGED_CELL) >= _CHANGED_CELLS)
 
 
+def is_grey(frame: Frame) -> bool:
+    picture = frame.planes[0]
+    return len(frame.planes) == 1 and (picture.ndim == 2 or np.ptp(picture[::16, ::16], axis=2).max() <= 8)
+
+
 def is_blank(frame: Frame) -> bool:
     """As the black frames are that a clip may open on."""
     return int(np.ptp(frame.planes[0][::4, ::4])) < _BLANK

@@ -85,7 +85,7 @@ class Detector(ABC):
         return []
 
     def search_again(self, frame: Frame, smallest: float) -> list[Face]:
-        """Where neither found anything in a still, which has no other frame to try: a slower search."""
+        """A slower search, for a still that is grey or in which neither found anything."""
         return []
 
     @abstractmethod

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from pipelines.faces.appearance import is_grey
 from pipelines.faces.face import Box, Detector, Face
 from pipelines.faces.proposals import Pyramid, run_all, suppress
 from pipelines.media.frame import Affine, Frame
@@ -26,7 +27,7 @@ _LAST_TRY = math.log(0.97 / 0.03)
 _NEAR_MISS, _RETRY_TILTED = -2.5, 2.0
 _SURELY_UPRIGHT, _TURN_MARGIN = 7.0, 2.0
 _MOST_RETRIES = 4
-_BETWEEN_SCALES, _FACE_IN_HEAD = (1.12, 1.26), 0.8
+_SCALE_SHIFTS, _FACE_IN_HEAD = (1.0, 1.12, 1.26), 0.8
 _TINT = 1.08, 0.97, 0.9, 0
 
 
@@ -63,7 +64,7 @@ class Mtcnn(Detector):
     def search_again(self, frame: Frame, smallest: float) -> list[Face]:
         frame, whole = _with_colour(frame), (0, 0, frame.width, frame.height)
         found: list[_Scored] = []
-        for shift in _BETWEEN_SCALES:  # The first two stages are touchy about a face's exact size.
+        for shift in _SCALE_SHIFTS:  # The first two stages are touchy about a face's exact size.
             pyramid = Pyramid(frame, whole, smallest * shift, 0)
             proposed = pyramid.propose(math.inf)
             found += _cascade(frame, pyramid, proposed, _sure(found))
@@ -89,8 +90,7 @@ def _search(
 
 def _with_colour(frame: Frame) -> Frame:
     """MTCNN leans on the colour of skin, so a grey picture is tinted."""
-    picture = frame.planes[0]
-    if len(frame.planes) > 1 or (picture.ndim == 3 and np.ptp(picture[::16, ::16], axis=2).max() > 8):
+    if not is_grey(frame):
         return frame
     return Frame.of(np.asarray(cv2.multiply(frame.rgb(), np.array(_TINT)), np.uint8))
 

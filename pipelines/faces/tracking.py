@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pipelines import limits
 from pipelines.faces import engines
-from pipelines.faces.appearance import changed_beside, is_blank, same_shot, scene_thumbnail
+from pipelines.faces.appearance import changed_beside, is_blank, is_grey, same_shot, scene_thumbnail
 from pipelines.faces.continuity import Follower
 from pipelines.faces.face import Detector, Face
 from pipelines.faces.fragment import Fragment
@@ -29,6 +29,8 @@ _SURE = 0.9
 """The score that starts a fragment."""
 _MAIN_SHARE, _MAIN_RIVALS = 0.4, 8
 """The main face is sought among this many, none below this share of the largest one's side."""
+_USUAL_SMALLEST = 20
+"""MTCNN's own smallest face, in pixels."""
 _SPARED_SEARCHES = 4
 _TURNED_SEARCHES = 4
 """Of so many searches that find nobody, one tries the picture turned."""
@@ -99,10 +101,13 @@ class Tracker:
         return bool(held) and before is not None and not changed_beside(scene, before, frame, held)
 
     def finish(self) -> Iterator[Event]:
-        if self._frames == 1 and not self._followed:  # A still has no other frame to be surer in.
+        # A still has no other frame to be surer in, and the detector misses more where there is no colour.
+        if self._frames == 1 and (not self._followed or is_grey(self._recent[-1][0])):
             frame = self._recent[-1][0]
-            yield from self._start_all(self._detector.search_again(frame, _smallest_side(frame)))
-            yield from self._search(0.0)
+            smallest = max(_smallest_side(frame), _USUAL_SMALLEST)
+            yield from self._start_all(self._detector.search_again(frame, smallest))
+            if not self._followed:
+                yield from self._search(0.0)
         yield from self._end_shot()
         yield from (one.fragment for one in self._followed)
 
@@ -248,7 +253,7 @@ def make_tracker(settings: Settings, cropped: bool) -> Tracker | WholeFrame:
 
 def _smallest_side(frame: Frame) -> float:
     short_side = min(frame.width, frame.height)
-    return max(min(20, max(short_side / 18, 12)), short_side / 108)
+    return max(min(_USUAL_SMALLEST, max(short_side / 18, 12)), short_side / 108)
 
 
 def _sight(fragment: Fragment, frame: Frame, face: Face, held: list[Face]) -> Sighting:

@@ -126,7 +126,7 @@ def test_a_single_group_has_no_protocol():
         ([source("a", "x", fold=0), source("a", "y", fold=1)], None, "one file"),
         ([source("a", "x", split="train"), source("b", "x", split="test")], None, "the subject x"),
         ([source("a", split="test"), source("b")], None, "b is in none"),
-        ([source("a", "x"), source("b")], "loso", "b has none"),
+        ([source("a", "x"), source("b")], "loso", "b has neither"),
         ([source("a"), source("b")], 3, "there are 2"),
         ([source("a"), source("b")], 1, "2 or more"),
     ],
