@@ -34,7 +34,7 @@ class Clip:
     faces: Pixels
     records: FrameRecords
     row: Mapping[str, Any]
-    """Its values in the index. It needs `fold`."""
+    """Its values in the index. It needs `fold`, and may have text for columns of the user's."""
 
 
 def stripes_in(folder: Path, inputs: FaceInputs, size: int, count: int) -> str:
@@ -82,13 +82,17 @@ def write_dataset(url: str, settings: Settings, clips: Iterable[Clip]) -> str:
             rows.append(row | {"shard": path, "offset": len(tar), "size": len(data)})
             tar += data
         shards.append(store(path, bytes(tar + END_OF_TAR)))
+    extras = [pa.field(name, pa.string()) for name in rows[0] if name not in INDEX.names]
     manifest = Manifest(
         settings,
         classes=tuple(sorted({row["label"] for row in rows} - {None})),
         protocol="folds" if len(shards) > 1 else "none",
         folds=len(shards),
         counts=Counts(len(rows), len(rows), len(rows), sum(row["frames"] for row in rows), 0),
-        index=store("index.parquet", _parquet(pa.Table.from_pylist(rows, INDEX))),
+        index=store(
+            "index.parquet",
+            _parquet(pa.Table.from_pylist(rows, pa.schema([*INDEX, *extras], INDEX.metadata))),
+        ),
         rejected=store("rejected.parquet", _parquet(REJECTED.empty_table())),
         shards=tuple(shards),
     )

@@ -13,7 +13,7 @@ from training.config.recipe import Recipe
 from training.config.targets import Targets
 from training.data.corpus import Tensors
 from training.data.faces import FaceInputs
-from training.methods.linear import fit_linear
+from training.methods.linear import fit_views
 from training.methods.method import Estimator, Method, Task
 from training.methods.objectives import objective_of
 from training.models.resnet_trunk import FACE_MODEL, FACE_OPTIONS, FrameTrunk, face_weights
@@ -62,12 +62,8 @@ class Summary(Estimator):
     def fit(self, inputs: Tensors, labels: Tensor) -> None:
         task = self._task
         objective = objective_of(Targets(task.kind, tuple(map(str, range(task.classes)))))
-        fitted = [
-            fit_linear(inputs[view], labels, inputs["groups"], objective, task.recipe, task.classes)
-            for view in _VIEWS
-        ]
-        self.weight = torch.cat([weight for weight, _ in fitted]) / len(fitted)
-        self.bias = torch.stack([bias for _, bias in fitted]).mean(0)
+        views = [inputs[view] for view in _VIEWS]
+        self.weight, self.bias = fit_views(views, labels, inputs["groups"], objective, task.recipe)
 
     def head(self, inputs: Tensors) -> Tensor:
         rows = torch.cat([inputs[view] for view in _VIEWS], 1)

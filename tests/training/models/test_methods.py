@@ -5,6 +5,8 @@ import training
 from training.engine.trained import build_network
 from training.methods.registry import find_method
 from training.models.acnn_bilstm import GatedUnits, cut_windows
+from training.models.clip_transformer import Changes
+from training.models.resnet_trunk import face_weights
 from training.results.folder import RunFolder
 
 
@@ -34,6 +36,28 @@ def test_each_debug_recipe_trains_every_weight_and_loads(
     assert trained.probabilities([next(iter(dataset))]).sum() == pytest.approx(1)
     attention = RunFolder(tmp_path / "run").attention("fold-0")
     assert {name: array.shape[1:] for name, array in attention.items() if name != "examples"} == attends
+
+
+@pytest.mark.parametrize(
+    ("model", "data"),
+    [
+        ("clip_transformer", "clip_set"),
+        ("acnn_bilstm", "micro_set"),
+        ("classroom_attention", "classroom_set"),
+    ],
+)
+def test_each_faces_recipe_keeps_the_included_trunk(run_training, request, tmp_path, model, data):
+    dataset = request.getfixturevalue(data)
+    run_training(dataset, "--recipe", "faces", "--fold", 0, "--set", "epochs=1", "max_steps=1", model=model)
+    trained = training.load_model(tmp_path / "run")
+    kernel = next(trained.scorer.network.trunk.parameters()).cpu()
+    assert torch.equal(kernel, face_weights()["trunk.layers.0.weight"].float())
+    assert trained.probabilities([next(iter(dataset))]).sum() == pytest.approx(1)
+
+
+def test_changes_ignore_what_is_constant_in_a_segment():
+    changes, features = Changes(8, 0.0), torch.randn(3, 16, 8)
+    assert torch.allclose(changes(features), changes(features + torch.randn(3, 1, 8)), atol=1e-4)
 
 
 @pytest.mark.parametrize(("model", "share"), [("msn", 0.0838), ("msfsn", 0.1614)])
