@@ -20,11 +20,12 @@ MODELS = ("fcn", "cnn", "lstm", "bayes", "knn", "tree")
 PATTERNS = ("mirrors", "ignores", "differs")
 """In each slice, B shows what A shows, stays neutral, or shows something else."""
 _SHOWN = ("anger", "fear", "happiness", "sadness", "surprise")
+_COLUMNS = ("path", "label", "subject", "subject_b", "expressions_a", "expressions_b")
 _TAKES, _SLICES, _FPS, _SLICE_FRAMES = 12, 4, 2, 6
 
 
 def compose(folder):
-    """Three couples, of six different actors, each with twelve videos of each pattern."""
+    """Three couples of six actors, with twelve videos of each pattern. The table also says what they act."""
     labels = real_videos("java-sed/labels.csv")[0]
     clips, rows, random = {}, [], np.random.default_rng(0)
     for row in csv.DictReader(labels.read_text().splitlines()):
@@ -32,15 +33,18 @@ def compose(folder):
     actors = sorted({actor for actor, _ in clips})
     folder.mkdir(parents=True, exist_ok=True)
     for couple, pattern, take in itertools.product(zip(actors[::2], actors[1::2]), PATTERNS, range(_TAKES)):  # noqa: B905
-        frames = []
+        frames, acted = [], []
         for _ in range(_SLICES):
             first, other = random.choice(_SHOWN, 2, replace=False)
             second = {"mirrors": first, "ignores": "neutral", "differs": other}[pattern]
+            acted.append((first, second))
             sides = [_frames(random.choice(clips[key])) for key in zip(couple, (first, second), strict=True)]
             frames += map(np.hstack, zip(*sides, strict=True))
-        rows.append((f"{couple[0]}-{pattern}-{take}.mp4", pattern, *couple))
+        rows.append(
+            (f"{couple[0]}-{pattern}-{take}.mp4", pattern, *couple, *map(" ".join, zip(*acted, strict=True)))
+        )
         _write(folder / rows[-1][0], frames)
-    (folder / "labels.csv").write_bytes(csv_bytes(("path", "label", "subject", "subject_b"), rows))
+    (folder / "labels.csv").write_bytes(csv_bytes(_COLUMNS, rows))
     return folder / "labels.csv"
 
 
@@ -61,17 +65,17 @@ def _write(path, frames):
 
 
 def main(work):
-    if not (work / "data").exists():
-        build(compose(work / "videos"), work / "data", "--profile", "pair", "--folds", 3)
-    for model, empathy in itertools.product(MODELS, (True, False)):
+    table = compose(work / "videos")
+    build(table, work / "data", "--profile", "pair", "--folds", 3)
+    for data, model in itertools.product((table, work / "data"), MODELS):
         results = training.train(
             f"interaction_{model}",
-            work / "data",
-            work / f"{model}-{empathy}",
-            overrides={"slices": _SLICES, "empathy": empathy},
+            data,
+            work / f"{model}-{data.stem}",
+            overrides={"slices": _SLICES, "folds": 3},
             machine=training.Machine(quiet=True),
         )
-        print(f"{model}, empathy={empathy}: {results.accuracy:.1%} of {results.scored}")
+        print(f"{model} on {data.name}: {results.accuracy:.1%} of {results.scored}", flush=True)
 
 
 if __name__ == "__main__":
