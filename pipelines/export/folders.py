@@ -34,7 +34,9 @@ def export_dataset(data: storage.Location, output: storage.Location) -> int:
             )
             records = np.concatenate([sample.records for sample, _ in batch], dtype=FRAME_RECORD)
             rows = [(sample.example, sample.track, name) for sample, names in batch for name in names]
-            options = pyarrow.csv.WriteOptions(include_header=number == 0, quoting_style="none", quoting_header="none")
+            options = pyarrow.csv.WriteOptions(
+                include_header=number == 0, quoting_style="none", quoting_header="none"
+            )
             pyarrow.csv.write_csv(frame_table(records, *zip(*rows, strict=True)), file, options)
     own = dataset.index.column_names[len(INDEX) :]
     people = ["subject", "subject_b"][: dataset.settings.selection.people]
