@@ -115,6 +115,8 @@ def _trial_items(model: TrainedModel, settings: Settings, length: int) -> Tensor
         for name in ("landmarks", "patch_centers"):
             shape = records[name].shape
             records[name] = side * (random.uniform(0.2, 0.8, shape[1:]) + random.normal(0, 0.005, shape))
+        records["transform"] = np.eye(2, 3) + random.normal(0, (0.01, 0.01, 2), (length, 2, 3))
+        records["box"] = np.array([0, 0, side, side]) + random.normal(0, 1, (length, 4))
         records["pose"] = random.normal(0, 5, (length, 3))
         records["timestamp"], records["trusted"] = np.arange(length) / 25, True
         plain = replace(settings, store_patches=False)
