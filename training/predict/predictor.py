@@ -152,7 +152,10 @@ class Predictor:
                 list(dict.fromkeys(columns)),
                 self._adapter.targets,
                 self._settings,
-                self.weights,
+                next(
+                    (name for name, one in included.INCLUDED.items() if one.weights == self.weights),
+                    self.weights,
+                ),
                 self.failures,
             )
 
