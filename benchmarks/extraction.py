@@ -1,6 +1,6 @@
 """One-face extraction beside its peers, with the quality gate.
 
-Ours is the whole command. A peer's time starts once it has loaded, so that a short run is fair to it.
+Ours is the whole command with one worker. A peer's time starts once it has loaded, so that a short run is fair to it.
 """
 
 import math
@@ -51,7 +51,7 @@ def _beside_mediapipe(name, clips, work):
     times = math.ceil(FRAMES / frames)
     source, some = repeated(clips, times, work / "clips"), clips[:: 7 if times == 1 else 1]
     ours, theirs = medians(
-        lambda: build(source, work / "out", "--size", 224).cpu_seconds,
+        lambda: build(source, work / "out", "--size", 224, "--workers", 1).cpu_seconds,
         lambda: float(
             timed("benchmarks.mediapipe_peer", work / "peer", *some, python=mediapipe_python()).printed
         ),

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from pipelines import jobs
 from pipelines.driver import commit, guards, indexing, sharding
 from pipelines.driver.assembly import check_distinct
+from pipelines.driver.columns import give_back_memory
 from pipelines.driver.extracting import FRUITLESS_ROUNDS, extract_missing, unseen_work
 from pipelines.driver.lock import OutputLock, hold
 from pipelines.driver.options import BuildOptions
@@ -107,6 +108,7 @@ def _extract(options: BuildOptions) -> _Extracted:
     extras = indexing.user_columns(plan.listed.sources)
     del plan, given
     tables = indexing.make_tables(rows, extras, assembly, cache, rules, settings)
+    give_back_memory()
     return _Extracted(settings, tables, packed, throughput, remembered, tracked)
 
 

@@ -17,10 +17,21 @@ Mask = NDArray[np.bool_]
 
 def table_of(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
     """Each row has the schema's values in order."""
-    remaining, batches = iter(rows), []
+    remaining = iter(rows)
+    chunks: list[list[pa.Array]] = [[pa.array([], field.type)] for field in schema]
     while batch := list(itertools.islice(remaining, BATCH)):
-        batches.append(pa.record_batch(list(zip(*batch, strict=True)), schema=schema))
-    return pa.Table.from_batches(batches, schema).combine_chunks()
+        for own, field, values in zip(chunks, schema, zip(*batch, strict=True), strict=True):
+            own.append(pa.array(values, field.type))
+    columns = []
+    while chunks:  # A column at a time, so that the whole table is never held twice.
+        columns.append(pa.concat_arrays(chunks.pop(0)))
+        give_back_memory()
+    return pa.table(columns, schema=schema)
+
+
+def give_back_memory() -> None:
+    """Arrow's allocator would keep what was freed, and the driver's peak would be half as high again."""
+    pa.default_memory_pool().release_unused()
 
 
 def rows_of(table: pa.Table, *names: str) -> Iterator[tuple[Any, ...]]:
@@ -36,6 +47,8 @@ def is_in(column: pa.ChunkedArray, values: pa.ChunkedArray | Iterable[str | None
 
 def take_from(tables: Sequence[pa.Table], positions: Positions) -> pa.Table:
     """Rows of the tables laid end to end. Arrow's own `take` would first copy them all into one."""
+    if len(filled := [table for table in tables if table.num_rows]) == 1:
+        return filled[0].take(positions)
     starts = np.cumsum([0, *(table.num_rows for table in tables)])
     order = np.argsort(positions)
     ascending = positions[order]

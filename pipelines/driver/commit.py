@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from pipelines.driver.columns import give_back_memory
 from pipelines.driver.previous import OUR_SHARD
 from pipelines.driver.sharding import Shard
 from pipelines.jobs import files
@@ -46,12 +48,14 @@ def count(index: pa.Table, rejected: pa.Table, sources: int) -> Counts:
 
 
 def write_table(output: str, name: str, table: pa.Table) -> StoredFile:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, row_group_size=100_000, compression="zstd")
-    data = sink.getvalue().to_pybytes()
-    digest = hashlib.sha256(data).hexdigest()
-    file = StoredFile(f"{name}-{digest[:32]}.parquet", len(data), digest)
-    storage.write(storage.join(output, file.path), data)
+    give_back_memory()
+    with storage.scratch_folder() as folder:
+        pq.write_table(table, local := folder / name, row_group_size=50_000, compression="zstd")
+        with local.open("rb") as written:
+            digest = hashlib.file_digest(written, "sha256").hexdigest()
+        file = StoredFile(f"{name}-{digest[:32]}.parquet", local.stat().st_size, digest)
+        with storage.writing(storage.join(output, file.path)) as path:
+            shutil.copyfile(local, path)
     return file
 
 

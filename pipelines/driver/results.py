@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipelines.driver.columns import Positions, is_in, rows_of, table_of, take_from
+from pipelines.driver.columns import Positions, give_back_memory, is_in, rows_of, table_of, take_from
 from pipelines.driver.previous import PreviousBuild
 from pipelines.extraction.sample_info import SampleInfo
 from pipelines.jobs.files import FOLDER, parse_receipt, work_url
@@ -118,4 +118,5 @@ class ResultCache:
         for name in _SAMPLES.names:
             columns[name] = self.take(positions, [name])[name]
             self._tables = [table.drop_columns(name) for table in self._tables]
+            give_back_memory()
         return columns
