@@ -1,6 +1,6 @@
 """One-face extraction beside its peers, with the quality gate.
 
-Ours is the whole command with one worker. A peer's time starts once it has loaded, so that a short run is fair to it.
+Ours is the whole command with one worker. A peer's time starts once it has loaded.
 """
 
 import math

@@ -1,6 +1,7 @@
 """A build over S3, behind a proxy that delays each request and fails one in a hundred."""
 
 import asyncio
+import logging
 import multiprocessing
 import os
 import random
@@ -79,6 +80,7 @@ def _serve(port, upstream, slowed):
             kept = {name: value for name, value in answer.headers.items() if name.lower() not in _PER_HOP}
             return web.Response(status=answer.status, headers=kept, body=await answer.read() or None)
 
+    logging.getLogger("aiohttp.server").disabled = True  # The first requests come before the store is up.
     application = web.Application(client_max_size=1 << 30)
     application.router.add_route("*", "/{path:.*}", forward)
     web.run_app(application, host="127.0.0.1", port=port, print=None, access_log=None)

@@ -107,6 +107,7 @@ def _extract(options: BuildOptions) -> _Extracted:
     tracked = dict(enumerate(plan.listed.sources)) if settings.selection.every_face else {}
     extras = indexing.user_columns(plan.listed.sources)
     del plan, given
+    give_back_memory()
     tables = indexing.make_tables(rows, extras, assembly, cache, rules, settings)
     give_back_memory()
     return _Extracted(settings, tables, packed, throughput, remembered, tracked)

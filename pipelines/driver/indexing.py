@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pipelines.driver.assembly import Assembly
+from pipelines.driver.columns import give_back_memory
 from pipelines.driver.folding import final_folds
 from pipelines.driver.results import ResultCache
 from pipelines.driver.sharding import part_names, shard_order
@@ -68,6 +69,7 @@ def make_tables(
     folds = final_folds(rows, rules, faces)
     people, strangers, told_by = faces.people, faces.strangers, faces.told_by
     del faces
+    give_back_memory()
 
     order = shard_order(part_names(folds.fold, folds.split).take(assembly.rows), assembly.examples)
     listed = assembly.rows[order]
