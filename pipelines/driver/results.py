@@ -1,5 +1,6 @@
 """The samples that exist already, in the last build's shards or in parts, and the ranges that gave none."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any
@@ -22,6 +23,8 @@ from schemas.reasons import MAY_PASS
 _INFO = [field.name for field in fields(SampleInfo)]
 _SAMPLES = pa.schema([INDEX.field(name) for name in ("work", *_INFO, "shard", "offset", "size")])
 """As in the index, but `shard` may be a part."""
+_TABLE_ROWS = 250_000
+"""Making one table of millions would hold its largest column twice."""
 
 
 class ResultCache:
@@ -85,8 +88,11 @@ class ResultCache:
                     answers.append(self._count)
                     yield key, *map(info.get, _INFO), *place
 
-        self._tables.append(table_of(samples(), _SAMPLES))
-        self._answers.append(np.array(answers, np.intp))
+        remaining = samples()
+        while (table := table_of(itertools.islice(remaining, _TABLE_ROWS), _SAMPLES)).num_rows:
+            self._tables.append(table)
+            self._answers.append(np.array(answers, np.intp))
+            answers.clear()
 
     def by_row(self) -> tuple[Positions, Positions, Positions]:
         """The positions of samples by key, track and window, and where each listed row's begin and end."""
