@@ -48,7 +48,7 @@ def run_command(words):
     if words[:2] != ["python", "-m"]:
         subprocess.run(words, check=True)
         return
-    trains = words[2] == "training.run" and "--model" in words
+    trains = words[2] == "training.run" and "--model" in words  # The default models are quick as they are.
     run_module(words[2], words[3:] + QUICK * trains)
 
 
