@@ -118,11 +118,14 @@ class ResultCache:
     def take(self, positions: Positions, names: Sequence[str] = tuple(_SAMPLES.names)) -> pa.Table:
         return take_from([table.select(names) for table in self._tables], positions)
 
-    def drain(self, positions: Positions) -> dict[str, pa.ChunkedArray]:
+    def drain(self, positions: Positions) -> dict[str, pa.Array]:
         """As `take`, but each column is let go of once it is copied, and the cache is then empty."""
         columns = {}
         for name in _SAMPLES.names:
-            columns[name] = self.take(positions, [name])[name]
+            whole = self.column(name).combine_chunks()
             self._tables = [table.drop_columns(name) for table in self._tables]
+            give_back_memory()
+            columns[name] = whole.take(positions)
+            del whole
             give_back_memory()
         return columns
