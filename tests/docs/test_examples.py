@@ -61,7 +61,7 @@ def inputs(tmp_path_factory, worker_id):
         if not folder.exists():
             synthetic.write_videos(folder / "videos", subjects=3, frames=6)
             synthetic.write_stills(folder / "photos", subjects=3)
-            synthetic.write_stills(folder / "crops", subjects=3, cropped=True, seed=1)
+            synthetic.write_stills(folder / "crops", subjects=3, cropped=True)
             synthetic.write_micro(folder / "micro", subjects=2, frames=8)
             synthetic.write_pairs(folder / "pairs", couples=2, slices=2, fps=2)
             synthetic.write_classrooms(folder / "classrooms", rooms=2, frames=6)

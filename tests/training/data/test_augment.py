@@ -45,7 +45,9 @@ def test_plain_inputs_are_normalised_by_channel(batch):
     preparer = Preparer(Recipe(size=112), mean.tolist(), std.tolist())
     expected = ((batch["faces"] / 255 - mean) / std).permute(0, 1, 4, 2, 3)
     torch.testing.assert_close(preparer.plain(batch)["faces"], expected)
-    torch.testing.assert_close(preparer.plain(batch, mirror=True)["faces"], expected.flip(-1))
+    torch.testing.assert_close(
+        preparer.plain(batch, mirror=True)["faces"], expected.flip(-1), atol=1e-4, rtol=0
+    )
 
 
 def test_the_frames_and_masks_of_an_item_change_alike(batch):

@@ -60,7 +60,10 @@ def test_only_an_earlier_export_is_overwritten(still_run, refusal, tmp_path):
 
 @pytest.mark.parametrize(
     "forward",
-    [lambda scores: scores.reshape(len(scores), -1), lambda scores: scores * float(scores.std()) * 50],
+    [
+        lambda scores: scores.reshape(len(scores), -1),
+        lambda scores: scores / float(scores.detach().abs().sum()),
+    ],
     ids=["fixed batch", "traced constant"],
 )
 def test_a_network_that_traces_wrongly_is_refused(forward, still_set, debug_run, refusal, tmp_path):
