@@ -42,8 +42,12 @@ def find_checkpoint(given: storage.Location | None) -> str:
     return find_weights(storage.absolute(given))
 
 
+def included_name(weights: str) -> str | None:
+    return next((name for name, one in INCLUDED.items() if one.weights == weights), None)
+
+
 def min_face_size(weights: str) -> int:
-    return next((one.min_face_size for one in INCLUDED.values() if one.weights == weights), MIN_FACE_SIZE)
+    return INCLUDED[name].min_face_size if (name := included_name(weights)) else MIN_FACE_SIZE
 
 
 def say_which_fold(checkpoint: storage.Location | None, weights: str) -> None:

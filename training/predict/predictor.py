@@ -152,10 +152,7 @@ class Predictor:
                 list(dict.fromkeys(columns)),
                 self._adapter.targets,
                 self._settings,
-                next(
-                    (name for name, one in included.INCLUDED.items() if one.weights == self.weights),
-                    self.weights,
-                ),
+                included.included_name(self.weights) or self.weights,
                 self.failures,
             )
 
