@@ -7,7 +7,7 @@ from benchmarks.commands import build, medians, real_videos, repeated
 from benchmarks.footage import count_frames, reencoded
 from benchmarks.table import Row
 
-FRAMES = 4000
+FRAMES = 6000
 
 
 def measure(work):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pipelines.driver.options import CHOICES
 from pipelines.sources.registry import layout_names
 from schemas.errors import InputError, command_errors
+from schemas.garbage import collect_rarely
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -108,4 +109,5 @@ def _number_or(word: str) -> Callable[[str], int | str]:
 
 
 if __name__ == "__main__":
+    collect_rarely()
     main()

@@ -87,13 +87,23 @@ def faces_member(settings: Settings) -> str:
 
 def decode_strip(data: bytes, channels: int) -> Pixels:
     """A strip of square images to (N, side, side, channels)."""
-    mode = cv2.IMREAD_GRAYSCALE if channels == 1 else cv2.IMREAD_COLOR_RGB
-    strip: Any = cv2.imdecode(np.frombuffer(data, np.uint8), mode)
+    strip = _decoded(data, channels)
     if strip is None:
         raise DamagedDataError("A stored image can't be decoded. Check the data set with pipelines.verify.")
     side = strip.shape[1]
     images: Pixels = strip.reshape(-1, side, side, channels)
     return images
+
+
+def _decoded(data: bytes, channels: int) -> Any:
+    """None if it is damaged."""
+    if channels == 1 or not simplejpeg.is_jpeg(data):
+        mode = cv2.IMREAD_GRAYSCALE if channels == 1 else cv2.IMREAD_COLOR_RGB
+        return cv2.imdecode(np.frombuffer(data, np.uint8), mode)
+    try:  # libjpeg-turbo writes four bytes a pixel so much faster than three that the copy pays.
+        return cv2.cvtColor(simplejpeg.decode_jpeg(data, "RGBX"), cv2.COLOR_RGBA2RGB)
+    except ValueError:
+        return None
 
 
 def decode_records(members: Mapping[str, bytes]) -> FrameRecords:

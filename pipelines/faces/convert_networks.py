@@ -14,6 +14,7 @@ from facenet_pytorch.models import mtcnn
 from numpy.typing import NDArray
 
 from pipelines.faces.cache import packaged_file
+from pipelines.faces.nodes import Nodes
 from schemas.errors import InputError
 
 _MTCNN = {
@@ -27,20 +28,14 @@ _BLOCKS = [(width, down and not index) for width, count, down in
            for index in range(count)]  # fmt: skip
 
 
-class _Graph:
+class _Graph(Nodes):
     def __init__(self, mean: list[float], scale: float) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
+        super().__init__()
         planes = self.add(
             "Cast", self.add("Transpose", "pictures", perm=[0, 3, 1, 2]), to=onnx.TensorProto.FLOAT
         )
         centred = self.add("Sub", planes, np.array(mean, np.float32).reshape(-1, 1, 1))
         self.input = self.add("Mul", centred, np.array(scale, np.float32))
-
-    def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        self.nodes.append(onnx.helper.make_node(operator, names, [f"value{len(self.nodes)}"], **attributes))
-        return str(self.nodes[-1].output[0])
 
     def save(self, path: Path, output: str) -> None:
         value = onnx.helper.make_tensor_value_info
@@ -49,10 +44,6 @@ class _Graph:
         graph = onnx.helper.make_graph(self.nodes, path.stem, inputs, outputs, self.constants)
         opsets = [onnx.helper.make_opsetid("", 17)]
         onnx.save(onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9), path)
-
-    def _constant(self, array: NDArray[Any]) -> str:
-        self.constants.append(onnx.numpy_helper.from_array(array, f"constant{len(self.constants)}"))
-        return self.constants[-1].name
 
 
 def save_networks(folder: Path) -> None:
@@ -119,7 +110,7 @@ def _save_descriptor(path: Path) -> None:
         return graph.add("Conv", value, weights, bias, strides=[stride] * 2, pads=padding)
 
     def pad(value: str, channels: int, pixels: int) -> str:
-        return graph.add("Pad", value, np.array([0, 0, 0, 0, 0, channels, pixels, pixels], np.int64))
+        return graph.add("Pad", value, [0, 0, 0, 0, 0, channels, pixels, pixels])
 
     value = graph.add("Relu", convolve(graph.input, 32, 7, 2))
     value, channels, side = graph.add("MaxPool", value, kernel_shape=[3, 3], strides=[2, 2]), 32, 35

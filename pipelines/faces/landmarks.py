@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pipelines.faces.cache import converted
 from pipelines.faces.face import Face
+from pipelines.faces.prefetch import CACHE_LINE, prefetch
 from pipelines.media.frame import Affine, Frame
 from schemas.geometry import Floats
 
@@ -21,6 +22,8 @@ BOX = 112
 """The side of the model's box in the middle of that picture."""
 LEAF_WIDTH = 144
 """A leaf's 136 values, padded to whole vector registers."""
+_AHEAD = 24
+"""Leaves are asked for this many trees before they are added, since most have left the cache."""
 
 
 class Forest(NamedTuple):
@@ -107,7 +110,8 @@ def _regress(
             shape[value] = mean[value // 2, value % 2]
     middle_x, middle_y = mean[:, 0].mean(), mean[:, 1].mean()
     samples = np.empty(anchors.shape[1], np.int32)
-    reached, weights = np.empty(trees + 3, np.uint32), np.zeros(trees + 3, np.float32)
+    reached, weights = np.zeros(trees + 3 + _AHEAD, np.uint32), np.zeros(trees + 3, np.float32)
+    first_leaf = np.int64(leaves.ctypes.data)
     every_leaf, every_scale = leaves.reshape(-1, LEAF_WIDTH), scales.reshape(-1)
     # Level by level over all faces, so that a level's megabyte of leaves stays in the cache.
     for level in range(levels):
@@ -140,6 +144,9 @@ def _regress(
                 weights[tree] = every_scale[reached[tree]]
             # Four leaves a pass, for the same reason. Trees past the last have no weight.
             for tree in range(0, trees, 4):
+                for coming in range(4):
+                    for line in range(0, LEAF_WIDTH, CACHE_LINE):
+                        prefetch(first_leaf + LEAF_WIDTH * reached[tree + _AHEAD + coming] + line)
                 a, b, c, d = reached[tree], reached[tree + 1], reached[tree + 2], reached[tree + 3]
                 p, q, r, s = weights[tree], weights[tree + 1], weights[tree + 2], weights[tree + 3]
                 for value in range(LEAF_WIDTH):

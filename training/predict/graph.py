@@ -11,7 +11,7 @@ from schemas.cpus import usable_cpus
 from schemas.geometry import Floats
 from training.methods.still import Arrays
 
-_BATCH_FRAMES = 16
+_BATCH_FRAMES = 32
 
 
 class Graph:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from training.data.corpus import Tensors
     from training.engine.trained import TrainedModel
 
-_EXPORT_VERSION = 3
+_EXPORT_VERSION = 4
 _EXPORTED_PROFILES = ("still", "clip")
 _OUR_NETWORKS = ("training.models.", "training.methods.timm_still")
 
@@ -69,9 +69,10 @@ def _exported(model: "TrainedModel") -> Graph | None:
         return graph
 
     from training.predict.export import NotExportable, export_model
+    from training.predict.winograd import with_winograd
 
     try:
-        data = export_model(model)
+        data = with_winograd(export_model(model))
     except NotExportable as error:
         print(f"note: {error} It runs in torch, which is slower.", file=sys.stderr)
         return None
