@@ -2,9 +2,9 @@
 # docker build --target trainer --tag faceshards-trainer .
 
 # Beam's launcher, for Dataflow and Flink. Its version is that of apache-beam in constraints.txt.
-FROM apache/beam_python3.11_sdk:2.79.0 AS beam
+FROM apache/beam_python3.14_sdk:2.79.0 AS beam
 
-FROM python:3.11-slim-bookworm AS base
+FROM python:3.14-slim-bookworm AS base
 ENV PATH=/opt/faceshards/venv/bin:$PATH \
     FACESHARDS_CACHE=/opt/faceshards/cache \
     NUMBA_CACHE_DIR=/opt/faceshards/cache/numba \

@@ -1,11 +1,12 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 
 .PHONY: install demo test lint constraints
 
 install: .venv/installed
 
-.venv/installed: setup.cfg constraints.txt
+.venv/installed: setup.cfg constraints.txt .python-version
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable '.[dev]'
@@ -26,4 +27,4 @@ lint: install
 
 # Keeps the versions already listed; delete a line to move that package on.
 constraints:
-	$(BIN)/uv pip compile --quiet --python-version 3.11 --extra dev --extra gcp --no-header --no-annotate --output-file constraints.txt setup.cfg
+	$(BIN)/uv pip compile --quiet --python-version $(PYTHON_VERSION) --extra dev --extra gcp --no-header --no-annotate --output-file constraints.txt setup.cfg

@@ -87,11 +87,11 @@ def _gate(where, dataset, clips, stock):
 
 
 def mediapipe_python():
-    """MediaPipe pins old versions of NumPy and protobuf."""
+    """Later releases come without Face Mesh's models. This one needs an old Python, NumPy and protobuf."""
     folder = Path(os.environ.get("FACESHARDS_MEDIAPIPE", ROOT / ".peers" / "mediapipe"))
     if not folder.exists():
         uv = [sys.executable, "-m", "uv"]
-        subprocess.run([*uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
+        subprocess.run([*uv, "venv", "--quiet", "--python", "3.12", folder], check=True)
         packages = ["mediapipe==0.10.21", f"av=={av.__version__}"]
         subprocess.run([*uv, "pip", "install", "--quiet", "--python", folder, *packages], check=True)
     return folder / "bin" / "python"

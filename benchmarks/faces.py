@@ -33,7 +33,7 @@ def _tracks(work):
     for sample in open_dataset(work / "out"):
         centres = sample.boxes[:, ::2].mean(axis=1)
         shown[sample.source, sample.track] |= set(
-            map(truth[sample.source].person, sample.frame_numbers, centres)
+            map(truth[sample.source].person, sample.frame_numbers, centres, strict=True)
         )
     people = sum(len({*recording.left, *recording.right}) for recording in truth.values())
     mixed = sum(len(names) > 1 for names in shown.values())
@@ -75,11 +75,11 @@ def _poses(work):
 
 
 def _recall(work):
-    from facenet_pytorch import MTCNN
+    from benchmarks.stock import stock_mtcnn
 
     with tarfile.open(DATA / "fairface.tar.gz") as archive:
         archive.extractall(work, filter="data")
-    table, stock, groups = work / "fairface" / "groups.csv", MTCNN(), defaultdict(list)
+    table, stock, groups = work / "fairface" / "groups.csv", stock_mtcnn(), defaultdict(list)
     build(table, work / "out", "--profile", "still")
     found = set(open_dataset(work / "out").index["source"].to_pylist())
     for row in csv.DictReader(table.read_text().splitlines()):

@@ -5,6 +5,7 @@ first frames only, so its start-up is not counted against it.
 """
 
 import itertools
+import statistics
 import tarfile
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from training.methods.included import DEFAULT_MODEL
 FRAMES = 4500
 STOCK_FRAMES = 97
 PHOTOS = 2000
-_FPS = 25
+_FPS, _RUNS = 25, 3
 _REAL_CLIP = "video/misc/WolfgangLanger_Pexels.mp4"
 
 
@@ -30,11 +31,13 @@ def measure(work: Path) -> list[Row]:
     long = synthetic.write_video(work / "long.mp4", itertools.islice(there_and_back, FRAMES), _FPS)
 
     def cpu_seconds(source, *options):
-        return timed("training.predict", source, "--output", work / "out.csv", *options).cpu_seconds
+        command = ("training.predict", source, "--output", work / "out.csv", *options)
+        return statistics.median(timed(*command).cpu_seconds for _ in range(_RUNS))
 
     cpu_seconds(short)
-    stock = timed("benchmarks.prediction_stock", DEFAULT_MODEL, long, STOCK_FRAMES)
-    beside = ("frames/CPU-s", "stock script, same classifier", (STOCK_FRAMES - 1) / float(stock.printed))
+    script = ("benchmarks.prediction_stock", DEFAULT_MODEL, long, STOCK_FRAMES)
+    stock = statistics.median(float(timed(*script).printed) for _ in range(_RUNS))
+    beside = ("frames/CPU-s", "stock script, same classifier", (STOCK_FRAMES - 1) / stock)
     pages = ("--summary", work / "summary.csv", "--report", work / "report.html")
     photos, photo_kind = _photos(work)
     each = 1000 * cpu_seconds(photos) / PHOTOS

@@ -65,7 +65,7 @@ def _watched(source, output, *options):
                 with open(f"/proc/{process.pid}/status") as status:
                     if peak := re.search(r"VmHWM:\s*(\d+)", status.read()):
                         peaks[process.pid] = int(peak[1]) / 1024
-        except (psutil.Error, OSError):
+        except psutil.Error, OSError:
             pass
         time.sleep(0.1)
     assert driver.returncode == 0

@@ -6,8 +6,11 @@ prints the frames read and the CPU seconds spent after loading.
 
 import argparse
 import itertools
+import os
 import time
+import warnings
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import decord
@@ -22,6 +25,15 @@ from pipelines.faces.cache import packaged_file
 SIZE = 224
 
 
+def stock_mtcnn():
+    """torch no longer reads its old weight files unless it is told to trust them."""
+    with (
+        mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return MTCNN()
+
+
 class Stock:
     """Tuned, it detects at half size on every fourth frame."""
 
@@ -30,7 +42,7 @@ class Stock:
         cv2.setNumThreads(1)
         self.tuned, self.every_face = tuned, every_face
         self.frames = 0
-        self.mtcnn = MTCNN()
+        self.mtcnn = stock_mtcnn()
         model = packaged_file("face_recognition_models", "models/shape_predictor_68_face_landmarks.dat")
         self.predictor = dlib.shape_predictor(str(model))
 

@@ -5,11 +5,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import TypeVar
 
 from training.engine.allocator import keep_freed_memory
-
-_T = TypeVar("_T")
 
 
 def dataset_of(profile: str, work: Path) -> str:
@@ -32,7 +29,7 @@ def _build(profile: str, folder: Path, output: Path) -> None:
     build_dataset(writers[profile](folder), output, profile=profile, cropped=profile == "still", quiet=True)
 
 
-def on_one_thread(function: Callable[..., _T], *arguments: object, ours: bool = False) -> _T:
+def on_one_thread[T](function: Callable[..., T], *arguments: object, ours: bool = False) -> T:
     """In a new process, so that neither side of a comparison inherits the other's caches or settings."""
     with ProcessPoolExecutor(1, get_context("spawn"), _use_one_thread, (ours,)) as pool:
         return pool.submit(function, *arguments).result()

@@ -100,8 +100,11 @@ def _decoded(data: bytes, channels: int) -> Any:
     if channels == 1 or not simplejpeg.is_jpeg(data):
         mode = cv2.IMREAD_GRAYSCALE if channels == 1 else cv2.IMREAD_COLOR_RGB
         return cv2.imdecode(np.frombuffer(data, np.uint8), mode)
-    try:  # libjpeg-turbo writes four bytes a pixel so much faster than three that the copy pays.
-        return cv2.cvtColor(simplejpeg.decode_jpeg(data, "RGBX"), cv2.COLOR_RGBA2RGB)
+    try:
+        height, width, *_ = simplejpeg.decode_jpeg_header(data)
+        # libjpeg-turbo writes past the cache to memory aligned to 16 bytes, which takes a third longer.
+        unaligned = np.empty(height * width * 3 + 1, np.uint8)[1:]
+        return simplejpeg.decode_jpeg(data, "RGB", buffer=unaligned)
     except ValueError:
         return None
 

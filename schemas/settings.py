@@ -71,7 +71,7 @@ class Settings:
     def channels(self) -> int:
         return 1 if self.grey else 3
 
-    def without_paths(self) -> "Settings":
+    def without_paths(self) -> Settings:
         """For a checkpoint, which is passed around. The landmark model is named by its content."""
         if self.predictor is None:
             return self

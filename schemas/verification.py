@@ -54,7 +54,7 @@ def _shard_fault(dataset: Dataset, shard: StoredFile, positions: Sequence[int]) 
         return str(error)
     except FileNotFoundError:
         raise dataset.missing(url) from None
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         whole = False
     return (
         None if whole else f"{url} doesn't match its checksum. Copy it again, or delete it and build again."

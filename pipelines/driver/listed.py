@@ -28,7 +28,7 @@ class Listed:
     media_ids: MediaIds
 
     @classmethod
-    def of(cls, sources: Sequence[Source], settings: Settings, method: str, ids: MediaIds) -> "Listed":
+    def of(cls, sources: Sequence[Source], settings: Settings, method: str, ids: MediaIds) -> Listed:
         """`method` is a digest of all that decides the extracted bytes, other than the source."""
 
         def row(source: Source) -> tuple[object, ...]:
@@ -47,7 +47,7 @@ class Listed:
 
         return cls(sources, table_of(map(row, sources), _ROWS), settings, ids)
 
-    def where(self, kept: Mask) -> "Listed":
+    def where(self, kept: Mask) -> Listed:
         if kept.all():
             return self
         sources = [source for source, keep in zip(self.sources, kept, strict=True) if keep]

@@ -83,11 +83,11 @@ def read_previous(options: BuildOptions) -> PreviousBuild:
         return PreviousBuild(output)
     try:
         index = upgraded(read_table(output, manifest.index)).select(INDEX.names)
-    except (DamagedDataError, FileNotFoundError):
+    except DamagedDataError, FileNotFoundError:
         index = index_from_shards(output, manifest, options.allow_drop)
     try:
         rejected = read_table(output, manifest.rejected)
-    except (DamagedDataError, FileNotFoundError):  # Its sources are tried again.
+    except DamagedDataError, FileNotFoundError:  # Its sources are tried again.
         rejected = REJECTED.empty_table()
     return PreviousBuild(output, manifest, index, rejected)
 

@@ -34,7 +34,7 @@ class FrameCount:
     content_hash: str
 
     @classmethod
-    def joined(cls, counts: Sequence["FrameCount"]) -> "FrameCount":
+    def joined(cls, counts: Sequence[FrameCount]) -> FrameCount:
         """From one range's counts in consecutive stretches. Raises Rejected if no frame was decoded."""
         lost = sum(count.lost for count in counts)
         if not (filled := [count for count in counts if count.decoded]):

@@ -27,7 +27,7 @@ class Face(NamedTuple):
     """(5, 2): the eyes, the nose and the corners of the mouth."""
 
     @classmethod
-    def in_box(cls, x: float, y: float, width: float, height: float, score: float) -> "Face":
+    def in_box(cls, x: float, y: float, width: float, height: float, score: float) -> Face:
         """Upright and frontal, for want of measured points."""
         return cls(x, y, width, height, score, (_USUAL_POINTS * (width, height) + (x, y)).astype(np.float32))
 
@@ -56,17 +56,17 @@ class Face(NamedTuple):
         reach = sides * self.side / 2
         return self.x - reach, self.y - reach, self.x + reach, self.y + reach
 
-    def distance(self, other: "Face") -> float:
+    def distance(self, other: Face) -> float:
         """Between the centres, in sides."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
-    def nearest(self, others: Sequence["Face"], within: float) -> "Face | None":
+    def nearest(self, others: Sequence[Face], within: float) -> Face | None:
         """Of those less than `within` sides away."""
         return min(
             (other for other in others if self.distance(other) < within), key=self.distance, default=None
         )
 
-    def overlap(self, other: "Face") -> float:
+    def overlap(self, other: Face) -> float:
         """The share of the smaller box that lies in the other."""
         width = min((self.width + other.width) / 2 - abs(self.x - other.x), self.width, other.width)
         height = min((self.height + other.height) / 2 - abs(self.y - other.y), self.height, other.height)

@@ -31,7 +31,7 @@ class Person:
     def __init__(self, fragments: dict[int, FragmentInfo]) -> None:
         self.fragments = fragments
 
-    def joined(self, other: "Person") -> "Person":
+    def joined(self, other: Person) -> Person:
         return Person(self.fragments | other.fragments)
 
     @cached_property
@@ -64,12 +64,12 @@ class Person:
     def extents(self) -> Floats:
         return np.array(sorted((one.first, one.last) for one in self.fragments.values()), np.float32)
 
-    def meets(self, other: "Person") -> bool:
+    def meets(self, other: Person) -> bool:
         """Whether the two were ever in view together, so that they can't be one."""
         (starts, ends), (other_starts, other_ends) = self.extents.T, other.extents.T
         return bool((starts.searchsorted(other_ends, "right") > ends.searchsorted(other_starts)).any())
 
-    def shares_a_setting(self, other: "Person") -> bool:
+    def shares_a_setting(self, other: Person) -> bool:
         (places, around), (other_places, other_around) = self.settings, other.settings
         sides = np.maximum(places[:, None, 2], other_places[:, 2])
         apart = np.abs(places[:, None] - other_places) / sides[..., None]

@@ -32,7 +32,7 @@ class Bundle:
         return seal(dumps(self))
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Bundle":
+    def from_bytes(cls, data: bytes) -> Bundle:
         return msgspec.convert(json.loads(data), cls)
 
 
@@ -50,5 +50,5 @@ def parse_receipt(data: bytes) -> dict[str, dict[str, Any]]:
     try:
         # Format 1 wrote lists, for an extractor whose work is not reused.
         return {key: stored for key, stored in json.loads(data).items() if isinstance(stored, dict)}
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         return {}

@@ -24,7 +24,7 @@ class ClusterOptions(PipelineOptions):  # type: ignore[misc]
         add = parser.add_argument
         add(
             "--worker_sdk",
-            help="the workers' Python and Beam, such as 3.11:2.79.0, which must be the driver's",
+            help="the workers' Python and Beam, such as 3.14:2.79.0, which must be the driver's",
         )
         add(
             "--lost_worker_seconds", type=float, default=300, help="resubmit a job that is silent for so long"

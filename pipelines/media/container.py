@@ -41,7 +41,7 @@ class _Input:
     def seek(self, offset: int, whence: int = 0) -> int:
         try:
             return self._file.seek(offset, whence)
-        except (OSError, ValueError):  # A damaged header points anywhere.
+        except OSError, ValueError:  # A damaged header points anywhere.
             return -1
 
     def check(self) -> None:

@@ -6,12 +6,10 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import TypeVar
 
 import av
 from av.filter.graph import Graph
 
-_T = TypeVar("_T")
 _HDR_TRANSFERS = (16, 18)  # PQ and HLG.
 _PROGRESSIVE = (0, 1)  # Field orders: unknown, and stated.
 _TO_BT709 = "out_primaries=bt709:out_transfer=bt709:out_color_matrix=bt709"
@@ -27,14 +25,14 @@ def needs_filter(stream: av.VideoStream) -> bool:
     return is_interlaced(stream) or stream.codec_context.color_trc in _HDR_TRANSFERS
 
 
-def deinterlaced(frames: Iterable[tuple[_T, av.VideoFrame]]) -> Iterator[tuple[_T, av.VideoFrame]]:
+def deinterlaced[T](frames: Iterable[tuple[T, av.VideoFrame]]) -> Iterator[tuple[T, av.VideoFrame]]:
     """One whole frame for each frame, with the value that came with it. Progressive ones pass unchanged."""
     for shape, run in itertools.groupby(frames, lambda frame: _interlaced_shape(frame[1])):
         if shape is None:
             yield from run
             continue
         graph = _graph(*shape, ("bwdif", "mode=send_frame"))
-        values: deque[_T] = deque()
+        values: deque[T] = deque()
         for number, (value, picture) in enumerate(run):
             values.append(value)
             picture.pts = number

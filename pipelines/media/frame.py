@@ -27,17 +27,17 @@ class Affine(NamedTuple):
     f: float = 0.0
 
     @classmethod
-    def scaling(cls, x: float, y: float) -> "Affine":
+    def scaling(cls, x: float, y: float) -> Affine:
         """A resize, which keeps the picture's outer corner in place."""
         return cls(x, 0.0, (x - 1) / 2, 0.0, y, (y - 1) / 2)
 
     @classmethod
-    def square(cls, x: float, y: float, side: float, size: int, roll: float = 0.0) -> "Affine":
+    def square(cls, x: float, y: float, side: float, size: int, roll: float = 0.0) -> Affine:
         """From a picture of `size` pixels to the square centred on (x, y)."""
         cos, sin, middle = math.cos(roll) * side / size, math.sin(roll) * side / size, (size - 1) / 2
         return cls(cos, -sin, x - (cos - sin) * middle, sin, cos, y - (sin + cos) * middle)
 
-    def then(self, other: "Affine") -> "Affine":
+    def then(self, other: Affine) -> Affine:
         if other == IDENTITY:
             return self
         a, b, c, d, e, f = self
@@ -78,7 +78,7 @@ class Frame:
     view: View
 
     @classmethod
-    def of(cls, picture: Pixels, number: int = 0, time: float = 0.0) -> "Frame":
+    def of(cls, picture: Pixels, number: int = 0, time: float = 0.0) -> Frame:
         """From an upright (H, W) or (H, W, 3) picture."""
         return cls(number, time, (picture,), View(picture.shape[1], picture.shape[0]))
 

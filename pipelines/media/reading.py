@@ -28,7 +28,7 @@ def read_frames(
     demand: Demand = EVERY_FRAME,
     entry: EntryPoint | None = None,
     on_frame: Callable[[], None] | None = None,
-) -> Generator[Frame, None, None]:
+) -> Generator[Frame]:
     """The wanted frames in display order, less any that are damaged. A video may be read from `entry`.
 
     `on_frame` is called for each frame that the reader comes to, wanted or not.

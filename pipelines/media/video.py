@@ -19,7 +19,7 @@ from pipelines.rejection import Rejected
 
 def read_video(
     url: str, demand: Demand = EVERY_FRAME, entry: EntryPoint | None = None, size: int = 0
-) -> Generator[Frame, None, None]:
+) -> Generator[Frame]:
     """The wanted frames that decode, from the start or from `entry`. A remote file needs its `size`.
 
     If the file breaks off before the demand is met, Rejected is raised after the last frame.

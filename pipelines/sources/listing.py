@@ -89,7 +89,7 @@ def _list(tree: Tree, layout: str | None, pattern: str | None, skip: str | None)
     url = tree.url
     try:
         entry = storage.stat(url)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(
             f"The source {storage.public(url)} doesn't exist. Give a folder, a table or a media file."
         ) from None

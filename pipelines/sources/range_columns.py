@@ -172,7 +172,10 @@ def _clock_pair(columns: Mapping[str, Sequence[str]]) -> Sequence[str]:
         header: [time or 0 for time in times] for header, times in clocks.items() if None not in times
     }
     pairs = itertools.pairwise(complete)
-    return next((pair for pair in pairs if all(map(operator.lt, complete[pair[0]], complete[pair[1]]))), ())
+    return next(
+        (pair for pair in pairs if all(map(operator.lt, complete[pair[0]], complete[pair[1]], strict=True))),
+        (),
+    )
 
 
 def _refuse(table: Table, headers: Sequence[str]) -> None:

@@ -41,7 +41,7 @@ def layout_named(name: str) -> Layout:
     return find
 
 
-def recognised_layouts(tree: "Tree") -> list[str]:
+def recognised_layouts(tree: Tree) -> list[str]:
     """The layouts whose module has a `recognises` that knows this tree."""
     modules = {name: import_module(f"{layouts.__name__}.{name}") for name in _built_in()}
     return [

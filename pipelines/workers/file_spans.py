@@ -70,5 +70,5 @@ class Result:
     findings: list[Findings] = field(default_factory=list)
 
     @classmethod
-    def rejected(cls, rejection: Rejected) -> "Result":
+    def rejected(cls, rejection: Rejected) -> Result:
         return cls(reason=rejection.reason, detail=rejection.detail)

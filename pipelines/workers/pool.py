@@ -61,7 +61,7 @@ class Child:
         except TimeoutError:
             self.kill()
             raise Rejected("stalled", f"no new frame for {patience:g} s") from None
-        except (EOFError, OSError):
+        except EOFError, OSError:
             status = self._process.wait()
             self._log.seek(0)
             log = self._log.read().decode(errors="replace").strip()

@@ -10,15 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import fsspec
 
 from schemas.storage import remote
 from schemas.urls import is_http
-
-_T = TypeVar("_T")
-_R = TypeVar("_R")
 
 Location = str | os.PathLike[str]
 
@@ -68,7 +65,7 @@ def remove_many(urls: Iterable[str]) -> None:
     deque(map_ahead(remove, urls), maxlen=0)
 
 
-def map_ahead(action: Callable[[_T], _R], values: Iterable[_T]) -> Iterator[_R]:
+def map_ahead[T, R](action: Callable[[T], R], values: Iterable[T]) -> Iterator[R]:
     """In order, with many calls under way. Unlike `Executor.map`, it holds only their values and results."""
     with ThreadPoolExecutor(remote.REQUESTS_AT_ONCE) as pool:
         started = (pool.submit(action, value) for value in values)
@@ -160,7 +157,7 @@ def _staged(path: str) -> Iterator[Path]:
         staged.unlink(missing_ok=True)
 
 
-def _call(url: str, action: Callable[[Any, str], _T]) -> _T:
+def _call[T](url: str, action: Callable[[Any, str], T]) -> T:
     if is_local(url):
         return action(fsspec.filesystem("file"), url)
     return remote.call(url, action)

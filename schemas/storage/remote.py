@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import fsspec
 import tenacity
@@ -15,10 +15,9 @@ PATIENCE_SECONDS = 90
 REQUESTS_AT_ONCE = 32
 
 _LASTING = (FileNotFoundError, FileExistsError, PermissionError, IsADirectoryError, NotADirectoryError)
-_T = TypeVar("_T")
 
 
-def call(url: str, action: Callable[[Any, str], _T]) -> _T:
+def call[T](url: str, action: Callable[[Any, str], T]) -> T:
     """Runs `action` with the URL's file system and its path there."""
     fs, path = _open(url)
     first_failure: list[float] = []

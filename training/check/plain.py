@@ -2,7 +2,7 @@
 
 import io
 import math
-import multiprocessing
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -91,6 +91,7 @@ def stock_loader(
         num_workers=workers,
         persistent_workers=bool(workers),
         pin_memory=bool(workers),
+        multiprocessing_context="fork" if workers else None,  # `items` is a closure, so it can't be spawned.
     )
 
 
@@ -120,8 +121,7 @@ def plain_run(
     torch.manual_seed(recipe.seed)
     network = (build or method.network)(Task(len(corpus.classes), recipe)).to(device)
     steps = math.ceil(len(corpus.items_of(fold.train)) / recipe.batch_size) * recipe.epochs
-    # The stock loader is a closure, which only a forked worker can run.
-    workers = Device(Machine(device)).workers if multiprocessing.get_start_method() == "fork" else 0
+    workers = Device(Machine(device)).workers if sys.platform == "linux" else 0
     loader = stock_loader(dataset, fold.train, method.inputs, recipe, workers)
     return PlainRun(network, method.inputs, fold, _plain_epochs(network, loader, recipe, steps))
 

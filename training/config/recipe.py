@@ -202,6 +202,6 @@ def debugging(recipe: Recipe, **changes: Option) -> Recipe:
 def _parse(name: str, text: str, kind: type) -> Any:
     try:
         return _TRUTH[text.lower()] if kind is bool else kind(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         wanted = {bool: "true or false", int: "a whole number"}.get(kind, "a number")
         raise InputError(f"{name} can't be {text!r}. Give {wanted}.") from None

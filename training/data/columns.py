@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,6 @@ from schemas.names import emotion_name
 from training.config.targets import COLUMN_KINDS, Kind
 from training.data.corpus import Examples, ExampleTable, Indices
 
-_Table = TypeVar("_Table", bound=ExampleTable)
 _WORDS = {
     **dict.fromkeys(("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"), np.nan),
     **dict.fromkeys(("yes", "y", "true"), 1.0),
@@ -28,7 +26,9 @@ _GREATEST = 1e15
 """Beyond it, squares of differences overflow float32."""
 
 
-def with_targets(table: _Table, target: str | Sequence[str], kind: Kind | None = None) -> _Table:
+def with_targets[Table: ExampleTable](
+    table: Table, target: str | Sequence[str], kind: Kind | None = None
+) -> Table:
     """The table with these columns in place of its labels. Without `kind`, their values decide it."""
     columns = [target] if isinstance(target, str) else target
     if not columns:

@@ -175,7 +175,7 @@ class ShardItems:
         chunks = self.chunks[items[places]]
         wanted = list(zip(places.tolist(), (items[places] - self._first_items[chunks]).tolist(), strict=True))
         starts = run_starts(chunks)
-        rows = list(map(range, self._rows[chunks[starts]], self._rows[chunks[starts] + 1]))
+        rows = list(map(range, self._rows[chunks[starts]], self._rows[chunks[starts] + 1], strict=True))
         samples = self._dataset.read(itertools.chain.from_iterable(rows), self._reader)
         loaded: Arrays = {}
         cuts: dict[int, Indices] = {}

@@ -1,6 +1,5 @@
 """Which frames a recipe uses, by pose, sharpness, face size and trust."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,7 +36,7 @@ def count_frames(dataset: Dataset, recipe: Recipe, reader: RangeReader) -> tuple
     passed = np.fromiter((_passing(sample, recipe).sum() for sample in samples), np.int64)
     bounds = example_bounds(dataset)
     failed = np.flatnonzero(np.add.reduceat(passed, bounds[:-1]) == 0)
-    for rows in itertools.starmap(slice, zip(bounds[failed], bounds[failed + 1], strict=True)):
+    for rows in map(slice, bounds[failed], bounds[failed + 1], strict=True):
         passed[rows] = stored[rows]
     return passed, failed
 

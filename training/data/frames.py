@@ -1,14 +1,12 @@
 """Resizing, recolouring and joining stored frames. Prediction shares these, so they need no torch."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
 
 from schemas.geometry import Pixels
-
-_Window = TypeVar("_Window")
 
 
 def resized(images: Pixels, side: int) -> Pixels:
@@ -32,15 +30,15 @@ def recoloured(images: Pixels, channels: int) -> Pixels:
     return np.reshape(strip, (*images.shape[:3], channels))
 
 
-def joined_windows(
-    windows: Iterable[_Window], frames: Callable[[_Window], int], least: int, most: int = 0
-) -> Iterator[list[_Window]]:
+def joined_windows[Window](
+    windows: Iterable[Window], frames: Callable[[Window], int], least: int, most: int = 0
+) -> Iterator[list[Window]]:
     """Groups of neighbouring windows, each of up to `most` frames.
 
     A group grows past `most` rather than have fewer than `least` frames, or leave fewer at the end.
     """
-    before: list[_Window] = []
-    group: list[_Window] = []
+    before: list[Window] = []
+    group: list[Window] = []
     held = 0
     for window in windows:
         count = frames(window)

@@ -7,7 +7,7 @@ import sysconfig
 import types
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,8 +17,6 @@ from schemas.cpus import usable_cpus
 from schemas.errors import InputError
 from training.config.machine import Machine
 from training.engine import gpu
-
-_Module = TypeVar("_Module", bound=nn.Module)
 
 
 class Device:
@@ -31,6 +29,7 @@ class Device:
             torch.cuda.set_device(self.torch)
         self.bf16 = self._has_bf16() if machine.precision == "auto" else machine.precision == "bf16"
         self.compiles = trains and machine.compile == "on"
+        self._winograd = trains and not (self.cuda or self.bf16 or self.compiles)
         if self.compiles:
             _require_compiler("cc" if self.cuda else "c++")
 
@@ -59,8 +58,12 @@ class Device:
         nn.utils.convert_conv3d_weight_memory_format(network, torch.channels_last_3d)
         if self.cuda and self.bf16:
             keep_recurrent_layers_in_fp32(network)
+        if self._winograd:
+            from training.engine.winograd import use_winograd  # Numba takes a moment to import.
 
-    def copy(self, network: _Module) -> _Module:
+            use_winograd(network)
+
+    def copy[Module: nn.Module](self, network: Module) -> Module:
         # Moving it again joins an LSTM's weights into the one block that cuDNN wants.
         return copy.deepcopy(network).to(self.torch)
 

@@ -52,7 +52,7 @@ class Loaders:
     def stop(self) -> None:
         self._idle.clear()
 
-    def _start(self) -> tuple["_Requests", Iterable[Tensors | Exception]]:
+    def _start(self) -> tuple[_Requests, Iterable[Tensors | Exception]]:
         requests = _Requests()
         return requests, webdataset.WebLoader(
             _Loads(self._items),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import distributed, nn
@@ -13,7 +13,6 @@ from torch import distributed, nn
 from schemas.errors import InputError
 from training.engine.device import Device
 
-_T = TypeVar("_T")
 _PATIENCE = timedelta(hours=1)
 
 
@@ -27,7 +26,7 @@ class Ranks:
         """Only the leader writes files and prints."""
         return self.rank == 0
 
-    def gather(self, value: _T) -> list[_T]:
+    def gather[T](self, value: T) -> list[T]:
         """Every rank's value, by rank."""
         if self.count == 1:
             return [value]
@@ -35,14 +34,14 @@ class Ranks:
         distributed.all_gather_object(values, value)
         return values
 
-    def by_leader(self, action: Callable[[], _T]) -> _T:
+    def by_leader[T](self, action: Callable[[], T]) -> T:
         """Run on rank 0 only. Every rank gets the result, or raises the error."""
         outcome: Any = None
         try:
             outcome = action() if self.is_leader else None
         except (InputError, OSError) as error:
             outcome = error
-        result: _T = self.gather(outcome)[0]
+        result: T = self.gather(outcome)[0]
         if isinstance(result, Exception):
             raise result
         return result

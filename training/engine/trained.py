@@ -73,7 +73,7 @@ class TrainedModel:
         """(items, classes) for any number of items, as `method.inputs.cut` gives them."""
         return finite(torch.cat([self.scorer.batch(batch) for batch in self._batches(items)]).cpu().numpy())
 
-    def calibrated(self, examples: Iterable[Sequence[Sample]]) -> "TrainedModel":
+    def calibrated(self, examples: Iterable[Sequence[Sample]]) -> TrainedModel:
         """A model whose recipe calibrates, ready for the one person whom these examples show."""
         cut = (self.method.inputs.cut(samples, self.recipe) for samples in examples)
         outputs = [self.scorer.trunk(batch) for items in cut for batch in self._batches(items)]

@@ -41,7 +41,7 @@ class InteractionInputs:
         self._read: dict[str, list[Expressions]] = {}
         """The last pair data set's expressions, by its identity, so that a sweep reads the faces once."""
 
-    def on(self, machine: Machine) -> "InteractionInputs":
+    def on(self, machine: Machine) -> InteractionInputs:
         """The same inputs, with the still model on this machine's device."""
         placed = copy.copy(self)
         placed._machine = machine

@@ -14,6 +14,7 @@ from schemas import storage
 from schemas.errors import InputError
 from training.config.recipe import Recipe
 
+_DAY_SECONDS = 86_400
 _SHAPE_ERRORS = (AssertionError, RuntimeError, ValueError)
 
 
@@ -35,6 +36,8 @@ def download_backbone(name: str) -> str:
     from huggingface_hub import constants, hf_hub_download
 
     constants.HF_HUB_DISABLE_TELEMETRY = True  # Or its requests describe this machine's software.
+    # Behind a mirror this is often set to years, which overflows in the client's wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _DAY_SECONDS)
     published: Any = timm.get_pretrained_cfg(name)
     return str(hf_hub_download(published.hf_hub_id, "model.safetensors"))
 

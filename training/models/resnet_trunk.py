@@ -48,7 +48,7 @@ class FrameTrunk(nn.Module):
         stored = face_weights()
         try:
             self.load_state_dict({name: stored[f"trunk.{name}"] for name in self.state_dict()})
-        except (KeyError, RuntimeError):
+        except KeyError, RuntimeError:
             raise InputError(
                 f"start={FACE_MODEL} needs a ResNet-18, channels=1 and at most 3 stages. Use those, or "
                 "--set start=backbone."

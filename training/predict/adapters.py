@@ -77,7 +77,7 @@ def _by_frame(model: StillModel) -> Adapter:
     return Adapter(Targets(model.kind, model.classes), settings, score, still=model)
 
 
-def _by_window(model: "TrainedModel", baseline: Sequence[Source], loader: Loader) -> Adapter:
+def _by_window(model: TrainedModel, baseline: Sequence[Source], loader: Loader) -> Adapter:
     if model.settings is None:
         raise InputError(f"{model.url} wasn't trained on faces, so it can't be used on images or videos.")
     if baseline:
@@ -101,7 +101,7 @@ def _by_window(model: "TrainedModel", baseline: Sequence[Source], loader: Loader
     return Adapter(model.targets, replace(model.settings, faces="all"), score)
 
 
-def _by_slices(model: "TrainedModel", still: storage.Location | None, loader: Loader) -> Adapter:
+def _by_slices(model: TrainedModel, still: storage.Location | None, loader: Loader) -> Adapter:
     from training.interaction.inputs import tensors
 
     length, recorded = model.recipe.options["slices"], model.recipe.options["still"]

@@ -37,7 +37,7 @@ class _Recording:
         self.spool, self._spooling = Spool(), threading.Lock()
         self._results: dict[str, Result] = {}
 
-    def extract(self) -> "_Recording":
+    def extract(self) -> _Recording:
         first, spans = self.sources[0], {str(item.span): item.span for item in self.sources}
         file = FileSpans(first.media, self._settings.cropped or first.cropped, spans)
         self._ask(file)
@@ -71,7 +71,7 @@ class _Recording:
                 yield Sample(settings, members, "", "", source.name, info.track, role, info.window)
 
 
-def extract_sources(sources: Sequence[Source], settings: Settings) -> Generator[Iterator[Sample], None, None]:
+def extract_sources(sources: Sequence[Source], settings: Settings) -> Generator[Iterator[Sample]]:
     """For each source in turn, its samples, track by track. Reading them may raise Rejected."""
     if sources:
         prepare(settings)

@@ -34,7 +34,7 @@ class Loader:
     in_torch: bool
     """Use no export."""
 
-    def load(self, weights: str) -> "StillModel | TrainedModel":
+    def load(self, weights: str) -> StillModel | TrainedModel:
         """A still model ready to run, or any other as torch has it."""
         exports = self.machine.device != "cuda" and not self.in_torch
         if exports and (graph := _cached(weights, "still")):
@@ -52,14 +52,14 @@ class Loader:
         graph = _exported(model) if exports else None
         return _still_model(graph) if graph else model.as_still()
 
-    def item_scorer(self, model: "TrainedModel") -> Callable[["Tensors"], Floats]:
+    def item_scorer(self, model: TrainedModel) -> Callable[[Tensors], Floats]:
         """From a model's items to its outputs."""
         if self.in_torch or not (graph := _exported(model)):
             return model.predict
         return lambda items: graph({name: tensor.numpy() for name, tensor in items.items()})
 
 
-def _exported(model: "TrainedModel") -> Graph | None:
+def _exported(model: TrainedModel) -> Graph | None:
     """A plugin's network is never exported, since its code may change under a cached graph."""
     profile = _profile(model)
     ours = type(model.scorer.network).__module__.startswith(_OUR_NETWORKS)
@@ -104,9 +104,9 @@ def _still_model(graph: Graph) -> StillModel:
     )
 
 
-def _profile(model: "TrainedModel") -> str:
+def _profile(model: TrainedModel) -> str:
     return getattr(model.method.inputs, "profile", "")
 
 
-def _on_cpu(model: "TrainedModel") -> bool:
+def _on_cpu(model: TrainedModel) -> bool:
     return not any(tensor.is_cuda for tensor in model.scorer.network.state_dict().values())

@@ -62,7 +62,9 @@ def outcomes_of(targets: Targets, table: Predictions) -> list[Outcome]:
             [f"{name} {_word(targets, value)}" for name, value in zip(names[worst], values, strict=True)]
             for values in (truth, outputs)
         )
-    return list(map(Outcome, table.examples, table.subjects, labels, said, errors.tolist(), confidences))
+    return list(
+        map(Outcome, table.examples, table.subjects, labels, said, errors.tolist(), confidences, strict=True)
+    )
 
 
 def by_subject(targets: Targets, table: Predictions) -> list[SubjectScore]:

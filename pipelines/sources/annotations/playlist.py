@@ -104,7 +104,7 @@ def _length(row: Row, media: Media) -> float:
         try:
             with av.open(file, "r") as container:
                 duration = container.duration
-        except (av.FFmpegError, OSError):
+        except av.FFmpegError, OSError:
             duration = None
     if not duration:
         raise row.error(f"the length of {media.url} can't be read, and BORIS's times depend on it. Check it.")

@@ -30,5 +30,5 @@ def _label(url: str) -> str:
     text = "".join(read_lines(url))
     try:
         return {float(code): label for code, label in enumerate(_EMOTIONS)}[float(text)]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         raise InputError(f"{url} holds {text[:30]!r}, not a code from 0 to 7. Unpack it again.") from None

@@ -1,7 +1,10 @@
+import io
+
 import numpy as np
 import pytest
 import torch
 
+from pipelines.faces.runtime import onnx_runtime
 from schemas.geometry import patch_centers
 from training import Recipe
 from training.data.augment import Preparer, mix
@@ -108,7 +111,17 @@ def test_degrading_changes_its_share_of_the_items_a_little(batch, setting, chann
 @pytest.mark.filterwarnings("ignore")
 def test_plain_inputs_can_be_traced_for_any_size_of_batch(batch):
     preparer = Preparer(Recipe(size=128, standardize=True), [0.4, 0.5, 0.6], [0.25])
-    traced = torch.jit.trace(
-        lambda items: preparer.plain(items, True, 0.9), [{n: t[:1] for n, t in batch.items()}], strict=False
+    expected = preparer.plain(batch, True, 0.9)
+
+    class Plain(torch.nn.Module):
+        def forward(self, *tensors):
+            return tuple(preparer.plain(dict(zip(batch, tensors, strict=True)), True, 0.9).values())
+
+    file, one = io.BytesIO(), tuple(tensor[:1] for tensor in batch.values())
+    axes = {name: {0: "count"} for name in batch}
+    torch.onnx.export(
+        Plain(), one, file, input_names=list(batch), dynamic_axes=axes, opset_version=20, dynamo=False
     )
-    torch.testing.assert_close(traced(batch), preparer.plain(batch, True, 0.9), atol=0.04, rtol=0)
+    session = onnx_runtime().InferenceSession(file.getvalue())
+    found = session.run(None, {item.name: batch[item.name].numpy() for item in session.get_inputs()})
+    torch.testing.assert_close(list(map(torch.from_numpy, found)), list(expected.values()), atol=0.04, rtol=0)

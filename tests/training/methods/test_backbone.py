@@ -57,6 +57,7 @@ def test_a_download_says_nothing_of_this_machines_software(tmp_path, monkeypatch
             "HUGGINGFACE_CO_URL_TEMPLATE": endpoint + "/{repo_id}/resolve/{revision}/{filename}",
             "HF_HUB_CACHE": str(tmp_path),
             "HF_HUB_OFFLINE": False,
+            "HF_HUB_ETAG_TIMEOUT": 1_500_000_000,  # as some mirrors advise
             "HF_HUB_DISABLE_TELEMETRY": False,
         }.items():
             monkeypatch.setattr(constants, name, value)
