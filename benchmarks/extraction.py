@@ -91,7 +91,7 @@ def mediapipe_python():
     folder = Path(os.environ.get("FACESHARDS_MEDIAPIPE", ROOT / ".peers" / "mediapipe"))
     if not folder.exists():
         uv = [sys.executable, "-m", "uv"]
-        subprocess.run([*uv, "venv", "--quiet", "--python", "3.12", folder], check=True)
+        subprocess.run([*uv, "venv", "--quiet", "--python", ">=3.11,<3.13", folder], check=True)
         packages = ["mediapipe==0.10.21", f"av=={av.__version__}"]
         subprocess.run([*uv, "pip", "install", "--quiet", "--python", folder, *packages], check=True)
     return folder / "bin" / "python"
