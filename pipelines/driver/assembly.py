@@ -146,7 +146,7 @@ class _Chooser:
                     f"Tracks {', '.join(map(str, sorted(joined)))} of {source.name} have one subject, but "
                     "are in view together. Give each person a name of their own."
                 )
-            return positions[own[np.argsort(first_times[own], kind="stable")]]
+            return np.asarray(positions[own[np.argsort(first_times[own], kind="stable")]])
 
         return [
             (

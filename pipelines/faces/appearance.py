@@ -59,7 +59,9 @@ def changed_beside(scene: Floats, before: Floats, frame: Frame, faces: Sequence[
 
 def is_grey(frame: Frame) -> bool:
     picture = frame.planes[0]
-    return len(frame.planes) == 1 and (picture.ndim == 2 or np.ptp(picture[::16, ::16], axis=2).max() <= 8)
+    return len(frame.planes) == 1 and (
+        picture.ndim == 2 or int(np.ptp(picture[::16, ::16], axis=2).max()) <= 8
+    )
 
 
 def is_blank(frame: Frame) -> bool:

@@ -45,7 +45,7 @@ def _planes(picture: av.VideoFrame) -> tuple[Pixels, ...]:
     if picture.format.is_rgb:
         return (np.asarray(picture.to_ndarray(), np.uint8),)
     return tuple(
-        np.ndarray((plane.height, plane.width), np.uint8, plane, 0, (plane.line_size, 1))  # type: ignore[arg-type]
+        np.ndarray((plane.height, plane.width), np.uint8, plane, 0, (plane.line_size, 1))
         for plane in picture.planes
     )
 
