@@ -2,9 +2,15 @@
 
 import atexit
 import gc
+import sys
 
 
 def collect_rarely() -> None:
     """Walking the libraries' objects, on import and again at exit, is a tenth of a short command."""
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch may import it, and it would list its objects as leaks.
+        gc.freeze()
