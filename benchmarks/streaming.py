@@ -1,41 +1,29 @@
 """Shards to augmented, normalised batches. Both sides read and decode every sample on every pass."""
 
-import statistics
+import functools
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from benchmarks.table import Row
-from benchmarks.training_data import dataset_of, on_one_thread
+from benchmarks.training_data import dataset_of, in_turns
 
 _BATCH_SIZES = {"clip": 4, "micro": 16, "still": 128, "pair": 4, "classroom": 8}
 _BOUNDS = {"clip": (6, 10), "micro": (6, 10), "pair": (6, 10)}
-_RUNS, _SECONDS = 3, 1
+_SECONDS = 2
 
 
-def measure(work: Path) -> list[Row]:
-    urls = {profile: dataset_of(profile, work) for profile in _BATCH_SIZES}
-    ours, theirs = (on_one_thread(_rates, urls, stock, ours=not stock) for stock in (False, True))
-    return [
-        Row(
-            f"Stream, {name}",
-            ours[name],
-            "frames/s",
-            "webdataset, PIL, torchvision",
-            theirs[name],
-            *_BOUNDS.get(name, (4, 8)),
-        )
-        for name in urls
-    ]
+def measure(work: Path) -> Iterator[Row]:
+    for profile in _BATCH_SIZES:
+        ours, theirs = in_turns(_rate, profile, dataset_of(profile, work))
+        bounds = _BOUNDS.get(profile, (4, 8))
+        yield Row(f"Stream, {profile}", ours, "frames/s", "webdataset, PIL, torchvision", theirs, *bounds)
 
 
-def _rates(urls: dict[str, str], stock: bool) -> dict[str, float]:
-    return {profile: _rate(_one_pass(profile, url, stock)) for profile, url in urls.items()}
-
-
-def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]]:
+@functools.cache
+def _one_pass(profile: str, url: str, ours: bool) -> Callable[[], Iterable[Any]]:
     import numpy as np
 
     from schemas import open_dataset, storage
@@ -53,7 +41,7 @@ def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]
     recipe = recipe.fitted_to(dataset.settings)
     # A pair is cut into its 3 s slices, and stills come with their masks, as msfsn takes them.
     inputs = replace(PROFILE_INPUTS.get(profile, FaceInputs("pair", 6)), masks=profile == "still")
-    if stock:
+    if not ours:
         loader = stock_loader(dataset, np.arange(dataset.manifest.counts.examples), inputs, recipe)
         return lambda: loader
 
@@ -68,13 +56,10 @@ def _one_pass(profile: str, url: str, stock: bool) -> Callable[[], Iterable[Any]
     return batches
 
 
-def _rate(one_pass: Callable[[], Iterable[Any]]) -> float:
-    """Frames a CPU-second: the median of three runs, each of whole passes for at least a second."""
-
-    def run() -> float:
-        start, frames = time.process_time(), 0
-        while (seconds := time.process_time() - start) < _SECONDS:
-            frames += sum(batch["faces"].shape[:2].numel() for batch in one_pass())
-        return frames / seconds
-
-    return statistics.median(run() for _ in range(_RUNS))
+def _rate(profile: str, url: str, ours: bool) -> float:
+    """Frames a CPU-second, over whole passes."""
+    one_pass = _one_pass(profile, url, ours)
+    start, frames = time.process_time(), 0
+    while (seconds := time.process_time() - start) < _SECONDS:
+        frames += sum(batch["faces"].shape[:2].numel() for batch in one_pass())
+    return frames / seconds

@@ -6,6 +6,7 @@ from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
+from benchmarks.commands import medians
 from training.engine.allocator import keep_freed_memory
 
 
@@ -30,9 +31,22 @@ def _build(profile: str, folder: Path, output: Path) -> None:
 
 
 def on_one_thread[T](function: Callable[..., T], *arguments: object, ours: bool = False) -> T:
-    """In a new process, so that neither side of a comparison inherits the other's caches or settings."""
-    with ProcessPoolExecutor(1, get_context("spawn"), _use_one_thread, (ours,)) as pool:
-        return pool.submit(function, *arguments).result()
+    with _process(ours) as process:
+        return process.submit(function, *arguments).result()
+
+
+def in_turns(function: Callable[..., float], *arguments: object) -> list[float]:
+    """The medians of ours and the peer's. The function's last argument says whether it is ours."""
+    with _process(True) as ours, _process(False) as theirs:
+        return medians(
+            lambda: ours.submit(function, *arguments, True).result(),
+            lambda: theirs.submit(function, *arguments, False).result(),
+        )
+
+
+def _process(ours: bool) -> ProcessPoolExecutor:
+    """A new one, so that neither side of a comparison inherits the other's caches or settings."""
+    return ProcessPoolExecutor(1, get_context("spawn"), _use_one_thread, (ours,))
 
 
 def _use_one_thread(ours: bool) -> None:
