@@ -1,11 +1,14 @@
 """One long 1080p recording: ranges, two workers, and a low frame rate."""
 
-import contextlib
+import logging
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import av
 from distributed import LocalCluster
 
-from benchmarks.commands import build, medians, real_videos
+from benchmarks.commands import build, medians, real_videos, repeated
 from benchmarks.footage import looped, reencoded
 from benchmarks.large_frames import beside_decoding
 from benchmarks.table import Row
@@ -38,8 +41,7 @@ def measure(work):
     yield beside_decoding("Every frame", video, [piece], times, work, (), 1.5, 1.25)
     yield beside_decoding("`--fps 2`", video, [piece], times, work, ("--fps", 2), 0.85, 0.6)
 
-    with _dask(1) as first, _dask(2) as second:
-        one, two = medians(seconds(video, *first), seconds(video, *second))
+    one, two = medians(*(partial(_on_dask, workers, video, piece, work) for workers in (1, 2)))
     yield Row("One Dask worker", one, "s", "two", two, 1.7, 1.9)
 
 
@@ -54,7 +56,10 @@ def _ranges(video, starts, seconds):
     return table
 
 
-@contextlib.contextmanager
-def _dask(workers):
+def _on_dask(workers, video, warm_up, work):
+    """On a cluster that has worked before. No other is up meanwhile, since an idle one uses the cores too."""
     with LocalCluster(n_workers=workers, threads_per_worker=1, dashboard_address="127.0.0.1:0") as cluster:
-        yield "--runner", "DaskRunner", "--dask_client_address", cluster.scheduler_address
+        logging.getLogger("distributed").setLevel(logging.WARNING)
+        options = "--size", 224, "--runner", "DaskRunner", "--dask_client_address", cluster.scheduler_address
+        build(repeated([warm_up], workers, Path(tempfile.mkdtemp(dir=work), "clips")), work / "out", *options)
+        return build(video, work / "out", *options).seconds
