@@ -1,9 +1,7 @@
 """One long 1080p recording: ranges, two workers, and a low frame rate."""
 
 import logging
-import tempfile
 from functools import partial
-from pathlib import Path
 
 import av
 from distributed import LocalCluster
@@ -41,7 +39,8 @@ def measure(work):
     yield beside_decoding("Every frame", video, [piece], times, work, (), 1.5, 1.25)
     yield beside_decoding("`--fps 2`", video, [piece], times, work, ("--fps", 2), 0.85, 0.6)
 
-    one, two = medians(*(partial(_on_dask, workers, video, piece, work) for workers in (1, 2)))
+    warm_up = repeated([piece], 2, work / "warm-up")
+    one, two = medians(*(partial(_on_dask, workers, video, warm_up, work) for workers in (1, 2)))
     yield Row("One Dask worker", one, "s", "two", two, 1.7, 1.9)
 
 
@@ -61,5 +60,5 @@ def _on_dask(workers, video, warm_up, work):
     with LocalCluster(n_workers=workers, threads_per_worker=1, dashboard_address="127.0.0.1:0") as cluster:
         logging.getLogger("distributed").setLevel(logging.WARNING)
         options = "--size", 224, "--runner", "DaskRunner", "--dask_client_address", cluster.scheduler_address
-        build(repeated([warm_up], workers, Path(tempfile.mkdtemp(dir=work), "clips")), work / "out", *options)
+        build(warm_up, work / "out", *options)
         return build(video, work / "out", *options).seconds

@@ -5,13 +5,12 @@ first frames only, so its start-up is not counted against it.
 """
 
 import itertools
-import statistics
 import tarfile
 from pathlib import Path
 
 import av
 
-from benchmarks.commands import DATA, repeated, timed
+from benchmarks.commands import DATA, medians, repeated, timed
 from benchmarks.table import Row
 from pipelines import synthetic
 from training.methods.included import DEFAULT_MODEL
@@ -19,7 +18,7 @@ from training.methods.included import DEFAULT_MODEL
 FRAMES = 4500
 STOCK_FRAMES = 97
 PHOTOS = 2000
-_FPS, _RUNS = 25, 3
+_FPS = 25
 _REAL_CLIP = "video/misc/WolfgangLanger_Pexels.mp4"
 
 
@@ -32,11 +31,11 @@ def measure(work: Path) -> list[Row]:
 
     def cpu_seconds(source, *options):
         command = ("training.predict", source, "--output", work / "out.csv", *options)
-        return statistics.median(timed(*command).cpu_seconds for _ in range(_RUNS))
+        return medians(lambda: timed(*command).cpu_seconds)[0]
 
     cpu_seconds(short)
     script = ("benchmarks.prediction_stock", DEFAULT_MODEL, long, STOCK_FRAMES)
-    stock = statistics.median(float(timed(*script).printed) for _ in range(_RUNS))
+    (stock,) = medians(lambda: float(timed(*script).printed))
     beside = ("frames/CPU-s", "stock script, same classifier", (STOCK_FRAMES - 1) / stock)
     pages = ("--summary", work / "summary.csv", "--report", work / "report.html")
     photos, photo_kind = _photos(work)
