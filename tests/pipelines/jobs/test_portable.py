@@ -27,7 +27,11 @@ def test_a_build_in_the_sdk_harness_stops_on_ctrl_c_and_survives_a_killed_worker
     if not able:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs `weed` and unprivileged namespaces")
     command = [*ALONE, sys.executable, "-m", "tests.pipelines.jobs.portable", tmp_path]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=550)
+    # Beam's worker pool starts the `python` that is first on the PATH.
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=550, env=os.environ | {"PATH": path}
+    )
     assert "The portable build holds." in done.stdout, done.stderr[-4000:]
 
 
